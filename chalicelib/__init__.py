@@ -1,0 +1,3 @@
+"""All that runs in Lambda."""
+
+VERSION = "0.1.0"

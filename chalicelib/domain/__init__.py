@@ -1,0 +1,1 @@
+"""Facts, scopes, identity and errors. Nothing here does I/O."""

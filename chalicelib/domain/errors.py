@@ -1,0 +1,71 @@
+"""Every way a call can fail. `api.errors` gives each its HTTP status.
+
+FactkeepError
+├── BadInput
+│   └── TooLarge
+├── Unauthenticated
+├── Forbidden
+├── NotFound
+├── MethodNotAllowed
+├── Conflict
+├── Busy
+└── Unavailable
+"""
+
+
+class FactkeepError(Exception):
+    """`message` names the cause; `hint` tells a model or a person how to mend the call."""
+
+    code = "error"
+
+    def __init__(self, message: str, hint: str, *, code: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        if code is not None:
+            self.code = code
+
+    def as_json(self) -> dict[str, str]:
+        return {"code": self.code, "message": self.message, "hint": self.hint}
+
+
+class BadInput(FactkeepError):
+    code = "bad_input"
+
+
+class TooLarge(BadInput):
+    code = "too_large"
+
+
+class Unauthenticated(FactkeepError):
+    code = "unauthenticated"
+
+
+class Forbidden(FactkeepError):
+    code = "forbidden"
+
+
+class NotFound(FactkeepError):
+    code = "not_found"
+
+
+class MethodNotAllowed(FactkeepError):
+    code = "method_not_allowed"
+
+
+class Conflict(FactkeepError):
+    code = "version_conflict"
+
+
+class Busy(FactkeepError):
+    code = "busy"
+
+    def __init__(self, message: str = "Too many writes reached the same data at once.") -> None:
+        super().__init__(message, "Wait a second, then retry the same call.")
+
+
+class Unavailable(FactkeepError):
+    code = "unavailable"
+
+    def __init__(self, message: str) -> None:
+        super().__init__(message, "Wait a few seconds, then retry the same call.")

@@ -1,0 +1,21 @@
+"""The limits that docs/api.md states."""
+
+KEY_CHARS = 200
+ID_BYTES = 256
+DESCRIPTION_CHARS = 2_000
+VALUE_BYTES = 256 * 1024
+VALUE_DEPTH = 64
+REQUEST_BYTES = 4 * 1024 * 1024
+QUERY_CHARS = 10_000
+TTL_SECONDS = 100 * 365 * 86_400
+TOKEN_SECONDS = 86_400
+
+PAGE_DEFAULT = 50
+PAGE_MAX = 200
+# Lambda caps a reply at 6 MB, after escaping it once more.
+PAGE_BYTES = 1024 * 1024
+# What a model sees of one value among many.
+EXCERPT_CHARS = 1_000
+
+# Work that can be resumed stops here, well inside the gateway's 29 seconds.
+WORK_SECONDS = 10.0

@@ -1,0 +1,1 @@
+"""Item layout and repositories, over one narrow table interface."""

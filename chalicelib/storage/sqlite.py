@@ -1,0 +1,239 @@
+"""The table interface on one SQLite file, which several processes may share."""
+
+import os
+import sqlite3
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import cache
+from itertools import chain, starmap
+from pathlib import Path
+from typing import Any
+
+from msgspec.structs import astuple
+
+from chalicelib.domain.clock import Deadline
+from chalicelib.domain.errors import Unavailable
+from chalicelib.storage.table import (
+    INDEXES,
+    Advance,
+    Delete,
+    Entry,
+    Expect,
+    IndexName,
+    Item,
+    ItemKey,
+    Page,
+    Put,
+    Range,
+    Write,
+    WriteConflict,
+    attempts,
+)
+
+FILE_NAME = "factkeep.db"
+_WAIT_SECONDS = 10.0
+_PAGE_BYTES = 4 * 1024 * 1024
+_KEYS_AT_ONCE = 250
+
+_SCHEMA = [
+    """CREATE TABLE IF NOT EXISTS items (
+        pk TEXT NOT NULL, sk TEXT NOT NULL, ver TEXT NOT NULL, body BLOB NOT NULL,
+        ttl INTEGER, n INTEGER NOT NULL,
+        shelf TEXT, time_key TEXT, name_key TEXT, queue TEXT, due_key TEXT,
+        UNIQUE (pk, sk))""",
+    "CREATE INDEX IF NOT EXISTS by_ttl ON items (ttl) WHERE ttl IS NOT NULL",
+    *(
+        f"CREATE INDEX IF NOT EXISTS {index} ON items ({partition}, {sort})"
+        f" WHERE {sort} IS NOT NULL"
+        for index, (partition, sort) in INDEXES.items()
+    ),
+]
+_COLUMNS = "pk, sk, ver, body, ttl, n"
+_ROW = "INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+_ADVANCE = f"""INSERT {_ROW} ON CONFLICT DO UPDATE
+    SET ver = excluded.ver, n = n + 1, queue = excluded.queue, due_key = excluded.due_key
+    WHERE ver < excluded.ver"""
+_DELETE = "DELETE FROM items WHERE pk = ? AND sk = ?"
+
+
+class SqliteTable:
+    shards = 1
+    max_writes = 20_000
+    max_write_bytes = 32_000_000
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path = folder / FILE_NAME
+        if not self.path.exists():
+            # SQLite gives its side files the mode of this one.
+            os.close(os.open(self.path, os.O_CREAT | os.O_RDWR, 0o600))
+        self._idle: list[sqlite3.Connection] = []
+        # Threads queue here, since SQLite's own waiting is by sleeping.
+        self._write_lock = threading.Lock()
+        self._writer = self._open_for_writing()
+        with self._transaction() as db:
+            for statement in _SCHEMA:
+                db.execute(statement)
+
+    def get(self, keys: Sequence[ItemKey]) -> dict[ItemKey, Item]:
+        found = {}
+        for start in range(0, len(keys), _KEYS_AT_ONCE):
+            batch = keys[start : start + _KEYS_AT_ONCE]
+            for row in self._read(_select_keys(len(batch)), [*chain(*batch)]):
+                found[row[:2]] = Item(*row)
+        return found
+
+    def query(self, ranges: Sequence[Range]) -> list[Page[Item]]:
+        return [self._items(span) for span in ranges]
+
+    def lookup(self, index: IndexName, ranges: Sequence[Range]) -> list[Page[Entry]]:
+        partition, sort = INDEXES[index]
+        pages = []
+        for span in ranges:
+            sql = _select_range(f"{sort}, pk, sk", partition, sort, span.descending)
+            rows = self._read(sql, (*span[:3], span.limit + 1))
+            pages.append(Page([*starmap(Entry, rows[: span.limit])], len(rows) > span.limit))
+        return pages
+
+    def write(self, writes: Sequence[Write]) -> None:
+        create, put, advance, delete = [], [], [], []
+        with self._transaction() as db:
+            for write in writes:
+                if isinstance(write, Advance):
+                    advance.append((*astuple(write.item)[:5], 1, *astuple(write.item)[6:]))
+                elif isinstance(write, Put) and write.expect is None:
+                    create.append(astuple(write.item))
+                else:
+                    key = write.item.key if isinstance(write, Put) else write.key
+                    if write.expect is not Expect.ANYTHING and _ver(db, key) != write.expect:
+                        raise WriteConflict
+                    if isinstance(write, Put):
+                        put.append(astuple(write.item))
+                    elif isinstance(write, Delete):
+                        delete.append(key)
+            for sql, rows in ((f"INSERT OR IGNORE {_ROW}", create), (_ADVANCE, advance)):
+                if rows and db.executemany(sql, rows).rowcount != len(rows):
+                    raise WriteConflict
+            db.executemany(f"REPLACE {_ROW}", put)
+            db.executemany(_DELETE, delete)
+
+    def remove(self, keys: Sequence[ItemKey]) -> None:
+        with self._transaction() as db:
+            db.executemany(_DELETE, keys)
+
+    def expire(self, now: float) -> None:
+        due = "SELECT rowid FROM items WHERE ttl <= ? LIMIT 2000"
+        deadline = Deadline()
+        while self._read(due, (now,)) and not deadline.passed:
+            with self._transaction() as db:
+                db.execute(f"DELETE FROM items WHERE rowid IN ({due})", (now,))
+
+    def scrub(self) -> None:
+        # secure_delete has zeroed the rows, but the write-ahead log still holds older pages.
+        with self._writing() as db:
+            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        with self._write_lock:
+            self._writer.close()
+
+    def _items(self, span: Range) -> Page[Item]:
+        sql = _select_range(_COLUMNS, "pk", "sk", span.descending)
+        items: list[Item] = []
+        size = 0
+        db = self._reader()
+        try:
+            with closing(db.execute(sql, (*span[:3], span.limit + 1))) as rows:
+                for row in rows:
+                    if len(items) == span.limit or size > _PAGE_BYTES:
+                        return Page(items, True)
+                    items.append(Item(*row))
+                    size += len(row[3])
+        except sqlite3.DatabaseError as error:
+            raise _unavailable(error) from error
+        finally:
+            self._idle.append(db)
+        return Page(items, False)
+
+    def _read(self, sql: str, values: Sequence[Any]) -> list[Any]:
+        db = self._reader()
+        try:
+            return db.execute(sql, values).fetchall()
+        except sqlite3.DatabaseError as error:
+            raise _unavailable(error) from error
+        finally:
+            self._idle.append(db)
+
+    def _reader(self) -> sqlite3.Connection:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            return self._connect()
+
+    def _connect(self) -> sqlite3.Connection:
+        try:
+            return sqlite3.connect(
+                self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+            )
+        except sqlite3.DatabaseError as error:
+            raise _unavailable(error) from error
+
+    def _open_for_writing(self) -> sqlite3.Connection:
+        db = self._connect()
+        for _ in attempts():
+            try:
+                # Two processes that make the file at once fail here without waiting.
+                db.execute("PRAGMA journal_mode = WAL")
+                break
+            except sqlite3.DatabaseError as error:
+                if error.sqlite_errorcode & 0xFF != sqlite3.SQLITE_BUSY:
+                    raise _unavailable(error) from error
+        else:
+            raise Unavailable("The store failed: database is locked.")
+        for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
+            db.execute(f"PRAGMA {setting}")
+        db.execute("PRAGMA cache_size = -32768")
+        return db
+
+    @contextmanager
+    def _writing(self) -> Iterator[sqlite3.Connection]:
+        if not self._write_lock.acquire(timeout=_WAIT_SECONDS):
+            raise Unavailable("The store failed: database is locked.")
+        try:
+            yield self._writer
+        except sqlite3.DatabaseError as error:
+            raise _unavailable(error) from error
+        finally:
+            self._write_lock.release()
+
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
+        with self._writing() as db, db:
+            db.execute("BEGIN IMMEDIATE")
+            yield db
+
+
+def _ver(db: sqlite3.Connection, key: ItemKey) -> str | None:
+    row = db.execute("SELECT ver FROM items WHERE pk = ? AND sk = ?", key).fetchone()
+    return row[0] if row else None
+
+
+@cache
+def _select_keys(count: int) -> str:
+    wanted = f"(VALUES {', '.join(['(?, ?)'] * count)})"
+    return f"SELECT {_COLUMNS} FROM {wanted} CROSS JOIN items ON pk = column1 AND sk = column2"
+
+
+@cache
+def _select_range(columns: str, partition: str, sort: str, descending: bool) -> str:
+    return (
+        f"SELECT {columns} FROM items WHERE {partition} = ? AND {sort} >= ? AND {sort} < ?"
+        f" ORDER BY {sort} {'DESC' if descending else 'ASC'} LIMIT ?"
+    )
+
+
+def _unavailable(error: sqlite3.DatabaseError) -> Unavailable:
+    return Unavailable(f"The store failed: {error}.")
