@@ -1,0 +1,1 @@
+"""Routes, MCP and OpenAPI: the only code that imports chalice."""

@@ -1,0 +1,69 @@
+"""Admin routes for single facts."""
+
+from typing_extensions import TypedDict
+
+from chalicelib.api.routes.projects import PROJECT
+from chalicelib.api.routing import route
+from chalicelib.bootstrap import Service
+from chalicelib.domain.admin_inputs import FactChange, FactIds, NewFact, Restore
+from chalicelib.domain.identity import ProjectAdmin
+from chalicelib.domain.inputs import Paging
+from chalicelib.domain.replies import Removed
+from chalicelib.domain.views import AdminFactView
+from chalicelib.services.curation import DeleteResult, History
+
+FACT = f"{PROJECT}/facts/{{id}}"
+
+
+class DeleteResults(TypedDict):
+    results: list[DeleteResult]
+
+
+@route("POST", f"{PROJECT}/facts")
+def create_fact(
+    service: Service, project: ProjectAdmin, body: NewFact, call_id: str | None
+) -> AdminFactView:
+    """Enter a fact."""
+    return service.curation.create(project, body, call_id)
+
+
+@route("GET", FACT)
+def get_fact(service: Service, project: ProjectAdmin, id: str) -> AdminFactView:
+    """Read a fact."""
+    return service.curation.get(project, id)
+
+
+@route("PATCH", FACT)
+def edit_fact(
+    service: Service, project: ProjectAdmin, id: str, body: FactChange, call_id: str | None
+) -> AdminFactView:
+    """Change the fields that are given."""
+    return service.curation.edit(project, id, body, call_id)
+
+
+@route("DELETE", FACT)
+def delete_fact(service: Service, project: ProjectAdmin, id: str, call_id: str | None) -> Removed:
+    """Forget a thread or user fact, or delete a shared one, which can be restored for 30 days."""
+    return {"deleted": service.curation.delete(project, id, call_id)}
+
+
+@route("POST", f"{PROJECT}/facts/delete")
+def delete_facts(
+    service: Service, project: ProjectAdmin, body: FactIds, call_id: str | None
+) -> DeleteResults:
+    """Delete many facts, and report on each."""
+    return {"results": service.curation.delete_many(project, body.ids, call_id)}
+
+
+@route("GET", f"{FACT}/history")
+def get_history(service: Service, project: ProjectAdmin, id: str, query: Paging) -> History:
+    """List a fact's revisions, newest first, from the current one."""
+    return service.curation.history(project, id, query)
+
+
+@route("POST", f"{FACT}/restore")
+def restore_fact(
+    service: Service, project: ProjectAdmin, id: str, body: Restore, call_id: str | None
+) -> AdminFactView:
+    """Bring a revision back, as a new one."""
+    return service.curation.restore(project, id, body, call_id)

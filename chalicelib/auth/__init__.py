@@ -1,0 +1,1 @@
+"""Keys, tokens, and the step from headers to a caller."""

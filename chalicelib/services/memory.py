@@ -1,0 +1,149 @@
+"""What agents do with memory."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, cast
+
+from chalicelib.domain.arguments import DeleteMemory, ListMemories, RetrieveMemory, SaveMemory
+from chalicelib.domain.clock import Clock, Deadline
+from chalicelib.domain.facts import Fact, Scope, check_unlocked, check_version, expiry
+from chalicelib.domain.identity import AgentCaller
+from chalicelib.domain.replies import Deleted, Listed, Progress, Retrieved, Saved
+from chalicelib.domain.values import make_value
+from chalicelib.domain.views import brief_view, fact_view
+from chalicelib.services.paging import page_of
+from chalicelib.services.recall import Recall
+from chalicelib.services.writer import Found, Origin, Writer
+from chalicelib.storage.facts import FactStore, Stored
+from chalicelib.storage.layout import Space, ref_of, space_of
+from chalicelib.storage.purge import Purge
+
+
+def spaces_of(caller: AgentCaller, scopes: Sequence[Scope]) -> list[Space]:
+    return [space_of(scope, caller.project.uid, caller.user, caller.thread) for scope in scopes]
+
+
+class Memory:
+    def __init__(self, facts: FactStore, writer: Writer, recall: Recall, clock: Clock) -> None:
+        self._facts = facts
+        self._writer = writer
+        self._recall = recall
+        self._clock = clock
+
+    def save(self, caller: AgentCaller, call: SaveMemory, call_id: str | None = None) -> Saved:
+        """Save a fact, or replace its value."""
+        scope = caller.writable(call.scope)
+        [space] = spaces_of(caller, [scope])
+        fields: dict[str, Any] = call.kept_unless_given() | {
+            "value": make_value(call.value, call.value_format),
+            "source": call.source,
+            "confidence": call.confidence,
+        }
+        draft = Fact(
+            scope=scope,
+            key=call.key,
+            user=None if space.shared else caller.user,
+            thread=caller.thread if scope == "thread" else None,
+            **fields,
+        )
+
+        def decide(found: Found) -> Fact:
+            check_version(found.live, call.expected_version)
+            check_unlocked(found.live)
+            ttl = call.ttl_seconds
+            if ttl is None and found.live is None and scope == "thread":
+                ttl = caller.agent.thread_ttl_seconds
+            timed = {} if ttl is None else {"expires_at": expiry(ttl, found.now)}
+            return (found.live or draft).edited(fields | timed)
+
+        origin = Origin(caller.author, caller.project.uid, call_id)
+        status, fact, twins = self._writer.change(
+            space, ref_of(call.key), decide, origin, draft=draft
+        )
+        reply: Saved = {"status": cast(Any, status), "fact": fact_view(fact or draft)}
+        if twins:
+            reply["similar"] = [brief_view(twin) for twin in twins]
+        return reply
+
+    def retrieve(self, caller: AgentCaller, call: RetrieveMemory) -> Retrieved:
+        """Read a fact by its key."""
+        spaces = spaces_of(caller, caller.readable(call.scope))
+        facts = self._live(spaces, ref_of(call.key))
+        if not facts:
+            near = self._recall.near_keys(spaces, call.key)
+            return {"found": False, "similar": [brief_view(fact) for fact in near]}
+        if len(facts) == 1:
+            return {"found": True, "fact": fact_view(facts[0])}
+        default = caller.agent.default_scope
+        best = next((fact for fact in facts if fact.scope == default), facts[0])
+        others = [fact.scope for fact in facts if fact is not best]
+        return {"found": True, "fact": fact_view(best), "also_in": others}
+
+    def list_facts(self, caller: AgentCaller, call: ListMemories) -> Listed:
+        """List facts, or rank them by a query."""
+        spaces = spaces_of(caller, caller.readable(call.scope))
+        if call.query and not call.query.isspace():
+            return self._recall.search(spaces, call)
+        now = self._clock()
+        order = {space.scope: index for index, space in enumerate(spaces)}
+        # A filter may pass over most of what is read, so it reads more at a time.
+        size = 1_000 if call.memory_type else call.limit + 1
+        rows, cursor = page_of(
+            " ".join([call.memory_type or "", *(space.pk for space in spaces)]),
+            call,
+            lambda after: self._walk(spaces, after, size),
+            lambda stored: f"{order[stored.space.scope]}{stored.ref}",
+            keep=lambda s: s.fact.live(now) and call.memory_type in (None, s.fact.memory_type),
+        )
+        # Facts are stored in the order of their digests, which means nothing to a reader.
+        facts = sorted((row.fact for row in rows), key=lambda fact: (order[fact.scope], fact.key))
+        return {"facts": [brief_view(fact) for fact in facts], "next_cursor": cursor}
+
+    def delete(
+        self, caller: AgentCaller, call: DeleteMemory, call_id: str | None = None
+    ) -> Deleted:
+        """Delete a fact."""
+        scope = caller.writable(call.scope)
+        [space] = spaces_of(caller, [scope])
+        ref = ref_of(call.key)
+        reply: Deleted = {"deleted": self._delete(caller, space, ref, call_id)}
+        if call.scope is None:
+            others = spaces_of(caller, [other for other in caller.reachable() if other != scope])
+            if also_in := [fact.scope for fact in self._live(others, ref)]:
+                reply["also_in"] = also_in
+        return reply
+
+    def forget_thread(self, caller: AgentCaller) -> Progress:
+        [space] = spaces_of(caller, [caller.writable("thread")])
+        now, deadline = self._clock(), Deadline()
+        locked = {s.ref: s.fact.locked and s.fact.live(now) for s in self._facts.scan(space)}
+        if not any(locked.values()):
+            purge = Purge(self._facts, now, deadline)
+            done = purge.space(space)
+            self._facts.table.scrub()
+            return {"deleted": purge.deleted, "done": done}
+        deleted = 0
+        for ref in (ref for ref, is_locked in locked.items() if not is_locked):
+            if deleted and deadline.passed:
+                return {"deleted": deleted, "done": False}
+            deleted += self._delete(caller, space, ref)
+        return {"deleted": deleted, "done": True}
+
+    def _delete(
+        self, caller: AgentCaller, space: Space, ref: str, call_id: str | None = None
+    ) -> bool:
+        origin = Origin(caller.author, caller.project.uid, call_id)
+        outcome = self._writer.change(space, ref, lambda found: check_unlocked(found.live), origin)
+        return outcome.status == "deleted"
+
+    def _live(self, spaces: Sequence[Space], ref: str) -> list[Fact]:
+        found = self._facts.get([(space, ref) for space in spaces])
+        now = self._clock()
+        return [stored.fact for stored in found if stored and stored.fact.live(now)]
+
+    def _walk(self, spaces: Sequence[Space], after: str, size: int) -> Iterator[Stored]:
+        """A position is the space's number, then a ref."""
+        for index, space in enumerate(spaces):
+            if str(index) >= after[:1]:
+                yield from self._facts.scan(
+                    space, after[1:] if str(index) == after[:1] else "", size
+                )

@@ -1,0 +1,37 @@
+"""Cutting a stream of records into pages."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from chalicelib.domain import limits
+from chalicelib.domain.clock import Deadline
+from chalicelib.domain.cursors import make_cursor, read_cursor
+from chalicelib.domain.inputs import Paging
+
+T = TypeVar("T")
+
+
+def page_of(
+    listing: str,
+    paging: Paging,
+    read: Callable[[str], Iterable[T]],
+    position: Callable[[T], str],
+    *,
+    keep: Callable[[T], bool] = lambda _: True,
+    size: Callable[[T], int] = lambda _: 0,
+) -> tuple[list[T], str | None]:
+    """`read` yields what follows a position, or all for "". What is left gets a cursor."""
+    start = last = read_cursor(listing, paging.cursor, str) if paging.cursor else ""
+    deadline = Deadline()
+    rows: list[T] = []
+    used = 0
+    for row in read(start):
+        wanted = keep(row)
+        full = len(rows) == paging.limit or used > limits.PAGE_BYTES
+        if (wanted and full) or (last != start and deadline.passed):
+            return rows, make_cursor(listing, last)
+        if wanted:
+            rows.append(row)
+            used += size(row)
+        last = position(row)
+    return rows, None

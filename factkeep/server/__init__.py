@@ -1,0 +1,1 @@
+"""The local server: the handler that Lambda runs, behind uvicorn."""

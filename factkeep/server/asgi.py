@@ -1,0 +1,95 @@
+"""Stands in for API Gateway: turns each ASGI request into an event for the Lambda handler."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, MutableMapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any
+from urllib.parse import parse_qs
+
+from chalicelib.api.errors import error_response, request_too_large
+from chalicelib.api.routing import match
+from chalicelib.domain import limits
+from chalicelib.domain.errors import BadInput, FactkeepError
+
+Message = MutableMapping[str, Any]
+Receive = Callable[[], Awaitable[Message]]
+Send = Callable[[Message], Awaitable[None]]
+LambdaHandler = Callable[[Any, Any], dict[str, Any]]
+
+_THREADS = 32
+# Which of two would count is anyone's guess, and these say whose memory it is.
+_SINGLE = {"authorization", "x-user-id", "x-thread-id"}
+
+
+class Gateway:
+    def __init__(self, handler: LambdaHandler) -> None:
+        self._handler = handler
+        self._pool = ThreadPoolExecutor(_THREADS, "request")
+
+    async def __call__(self, scope: Message, receive: Receive, send: Send) -> None:
+        try:
+            headers = _headers(scope)
+            body = await _read_body(headers, receive)
+            if body is None:
+                return
+            event = _event(scope, headers, body)
+        except FactkeepError as error:
+            refusal = error_response(error)
+            await _reply(send, refusal.status, refusal.headers, refusal.body)
+            return
+        loop = asyncio.get_running_loop()
+        reply = await loop.run_in_executor(self._pool, self._handler, event, None)
+        await _reply(send, reply["statusCode"], reply["headers"], reply["body"].encode())
+
+    def close(self) -> None:
+        self._pool.shutdown()
+
+
+def _headers(scope: Message) -> dict[str, str]:
+    headers: dict[str, str] = {}
+    for raw_name, raw_value in scope["headers"]:
+        name, value = raw_name.decode("latin-1"), raw_value.decode(errors="surrogateescape")
+        if headers.setdefault(name, value) != value and name in _SINGLE:
+            raise BadInput(f"The header {name} came twice.", "Send it once.")
+    return headers
+
+
+async def _read_body(headers: dict[str, str], receive: Receive) -> bytes | None:
+    """None where the client left before it had sent the whole request."""
+    if int(headers.get("content-length", 0)) > limits.REQUEST_BYTES:
+        raise request_too_large()
+    body = bytearray()
+    while (message := await receive())["type"] == "http.request":
+        body += message["body"]
+        if len(body) > limits.REQUEST_BYTES:
+            raise request_too_large()
+        if not message.get("more_body"):
+            return bytes(body)
+    return None
+
+
+def _event(scope: Message, headers: dict[str, str], body: bytes) -> dict[str, Any]:
+    path = scope["raw_path"].decode("latin-1")
+    route, params = match(path)
+    query = None
+    if scope["query_string"]:
+        try:
+            query = parse_qs(scope["query_string"].decode(), errors="strict")
+        except UnicodeError:
+            raise BadInput("The query string is not UTF-8.", "Percent-encode UTF-8.") from None
+    return {
+        "requestContext": {"resourcePath": route, "httpMethod": scope["method"], "path": path},
+        "pathParameters": params,
+        "multiValueQueryStringParameters": query,
+        "headers": headers,
+        "body": body,
+        "stageVariables": None,
+    }
+
+
+async def _reply(send: Send, status: int, headers: dict[str, str], body: bytes) -> None:
+    lines = [(name.encode(), value.encode()) for name, value in headers.items()]
+    if status not in (204, 304):
+        lines.append((b"content-length", b"%d" % len(body)))
+    await send({"type": "http.response.start", "status": status, "headers": lines})
+    await send({"type": "http.response.body", "body": body})
