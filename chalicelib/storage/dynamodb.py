@@ -24,6 +24,7 @@ from chalicelib.storage.table import (
     Page,
     Put,
     Range,
+    Sifted,
     Write,
     WriteConflict,
     attempts,
@@ -95,6 +96,13 @@ class DynamoTable:
             return Page([Entry(r[sort]["S"], r["pk"]["S"], r["sk"]["S"]) for r in rows], more)
 
         return self._each(read, ranges)
+
+    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
+        # A filter expression cannot name a key, and would save no read units.
+        return [
+            Sifted([e for e in p.rows if text in e.sort], p.rows[-1].sort if p.more else None)
+            for p in self.lookup(index, ranges)
+        ]
 
     def write(self, writes: Sequence[Write]) -> None:
         actions = [self._action(write) for write in writes]

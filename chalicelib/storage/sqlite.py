@@ -15,6 +15,7 @@ from msgspec.structs import astuple
 from chalicelib.domain.clock import Deadline
 from chalicelib.domain.errors import Unavailable
 from chalicelib.storage.table import (
+    FIRST,
     INDEXES,
     Advance,
     Delete,
@@ -26,6 +27,7 @@ from chalicelib.storage.table import (
     Page,
     Put,
     Range,
+    Sifted,
     Write,
     WriteConflict,
     attempts,
@@ -95,6 +97,22 @@ class SqliteTable:
             rows = self._read(sql, (*span[:3], span.limit + 1))
             pages.append(Page([*starmap(Entry, rows[: span.limit])], len(rows) > span.limit))
         return pages
+
+    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
+        partition, sort = INDEXES[index]
+        sifted = []
+        for span in ranges:
+            edge = _select_range(sort, partition, sort, span.descending) + " OFFSET ?"
+            found = self._read(edge, (*span[:3], 1, span.limit - 1))
+            last = found[0][0] if found else None
+            low, high = span.low, span.high
+            if last is not None:
+                low, high = (last, high) if span.descending else (low, last + FIRST)
+            holding = f"AND instr({sort}, ?)"
+            sql = _select_range(f"{sort}, pk, sk", partition, sort, span.descending, holding)
+            rows = self._read(sql, (span.partition, low, high, text, -1))
+            sifted.append(Sifted([*starmap(Entry, rows)], last))
+        return sifted
 
     def write(self, writes: Sequence[Write]) -> None:
         create, put, advance, delete = [], [], [], []
@@ -228,10 +246,10 @@ def _select_keys(count: int) -> str:
 
 
 @cache
-def _select_range(columns: str, partition: str, sort: str, descending: bool) -> str:
+def _select_range(columns: str, partition: str, sort: str, descending: bool, also: str = "") -> str:
     return (
         f"SELECT {columns} FROM items WHERE {partition} = ? AND {sort} >= ? AND {sort} < ?"
-        f" ORDER BY {sort} {'DESC' if descending else 'ASC'} LIMIT ?"
+        f" {also} ORDER BY {sort} {'DESC' if descending else 'ASC'} LIMIT ?"
     )
 
 

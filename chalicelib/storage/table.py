@@ -89,6 +89,12 @@ class Page(Struct, Generic[Row], gc=False):
     more: bool
 
 
+class Sifted(NamedTuple):
+    rows: list[Entry]
+    last: str | None
+    """The last sort key that was looked at; None at the end of the range."""
+
+
 class Expect(Enum):
     ANYTHING = "anything"
 
@@ -141,6 +147,9 @@ class Table(Protocol):
 
     def lookup(self, index: IndexName, ranges: Sequence[Range]) -> list[Page[Entry]]:
         """One page of each range of an index, which may lag."""
+
+    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
+        """Of one page of each range of an index, the entries whose sort key holds the text."""
 
     def write(self, writes: Sequence[Write]) -> None:
         """All or nothing, each item at most once. Durable on return."""
