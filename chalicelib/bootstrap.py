@@ -4,6 +4,7 @@ import time
 
 from chalicelib.auth.authenticator import Authenticator
 from chalicelib.domain.clock import DAY, Clock
+from chalicelib.services.browsing import Browsing
 from chalicelib.services.credentials import Credentials
 from chalicelib.services.curation import Curation
 from chalicelib.services.erasure import Erasure
@@ -46,6 +47,7 @@ class Service:
         self.recall = Recall(facts, clock)
         self.memory = Memory(facts, writer, self.recall, clock)
         self.curation = Curation(facts, writer, clock)
+        self.browsing = Browsing(facts, clock)
         self.projects = Projects(directory, auth, clock)
         self.credentials = Credentials(directory, auth, clock)
         self.erasure = Erasure(facts, directory, auth, clock)

@@ -12,6 +12,7 @@ from botocore.exceptions import BotoCoreError, ClientError
 from chalicelib.domain.errors import Busy, Unavailable
 from chalicelib.storage.schema import TTL_ATTRIBUTE
 from chalicelib.storage.table import (
+    EDGE,
     INDEXES,
     Advance,
     Check,
@@ -100,8 +101,11 @@ class DynamoTable:
     def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
         # A filter expression cannot name a key, and would save no read units.
         return [
-            Sifted([e for e in p.rows if text in e.sort], p.rows[-1].sort if p.more else None)
-            for p in self.lookup(index, ranges)
+            Sifted(
+                [entry for entry in page.rows if text in entry.sort],
+                [entry.sort for entry in page.rows[-EDGE:] if page.more],
+            )
+            for page in self.lookup(index, ranges)
         ]
 
     def write(self, writes: Sequence[Write]) -> None:

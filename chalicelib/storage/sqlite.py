@@ -15,6 +15,7 @@ from msgspec.structs import astuple
 from chalicelib.domain.clock import Deadline
 from chalicelib.domain.errors import Unavailable
 from chalicelib.storage.table import (
+    EDGE,
     FIRST,
     INDEXES,
     Advance,
@@ -99,20 +100,7 @@ class SqliteTable:
         return pages
 
     def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
-        partition, sort = INDEXES[index]
-        sifted = []
-        for span in ranges:
-            edge = _select_range(sort, partition, sort, span.descending) + " OFFSET ?"
-            found = self._read(edge, (*span[:3], 1, span.limit - 1))
-            last = found[0][0] if found else None
-            low, high = span.low, span.high
-            if last is not None:
-                low, high = (last, high) if span.descending else (low, last + FIRST)
-            holding = f"AND instr({sort}, ?)"
-            sql = _select_range(f"{sort}, pk, sk", partition, sort, span.descending, holding)
-            rows = self._read(sql, (span.partition, low, high, text, -1))
-            sifted.append(Sifted([*starmap(Entry, rows)], last))
-        return sifted
+        return [self._sift(*INDEXES[index], span, text) for span in ranges]
 
     def write(self, writes: Sequence[Write]) -> None:
         create, put, advance, delete = [], [], [], []
@@ -157,6 +145,22 @@ class SqliteTable:
             self._idle.pop().close()
         with self._write_lock:
             self._writer.close()
+
+    def _sift(self, partition: str, sort: str, span: Range, text: str) -> Sifted:
+        skipped = max(0, span.limit - EDGE)
+        sql = _select_range(sort, partition, sort, span.descending) + " OFFSET ?"
+        edge = [row[0] for row in self._read(sql, (*span[:3], span.limit - skipped, skipped))]
+        low, high = span.low, span.high
+        if skipped + len(edge) < span.limit:
+            edge = []
+        elif not skipped and not any(text in key for key in edge):
+            return Sifted([], edge)
+        else:
+            low, high = (edge[-1], high) if span.descending else (low, edge[-1] + FIRST)
+        holding = f"AND instr({sort}, ?)"
+        sql = _select_range(f"{sort}, pk, sk", partition, sort, span.descending, holding)
+        rows = self._read(sql, (span.partition, low, high, text, -1))
+        return Sifted([*starmap(Entry, rows)], edge)
 
     def _items(self, span: Range) -> Page[Item]:
         sql = _select_range(_COLUMNS, "pk", "sk", span.descending)

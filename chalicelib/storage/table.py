@@ -89,10 +89,13 @@ class Page(Struct, Generic[Row], gc=False):
     more: bool
 
 
+EDGE: Final = 16
+
+
 class Sifted(NamedTuple):
     rows: list[Entry]
-    last: str | None
-    """The last sort key that was looked at; None at the end of the range."""
+    edge: list[str]
+    """The last sort keys that were looked at, `EDGE` at most; none at the end of the range."""
 
 
 class Expect(Enum):

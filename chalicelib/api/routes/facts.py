@@ -1,4 +1,4 @@
-"""Admin routes for single facts."""
+"""Admin routes for facts."""
 
 from typing_extensions import TypedDict
 
@@ -10,6 +10,7 @@ from chalicelib.domain.identity import ProjectAdmin
 from chalicelib.domain.inputs import Paging
 from chalicelib.domain.replies import Removed
 from chalicelib.domain.views import AdminFactView
+from chalicelib.services.browsing import FactFilter, FactPage
 from chalicelib.services.curation import DeleteResult, History
 
 FACT = f"{PROJECT}/facts/{{id}}"
@@ -17,6 +18,18 @@ FACT = f"{PROJECT}/facts/{{id}}"
 
 class DeleteResults(TypedDict):
     results: list[DeleteResult]
+
+
+@route("GET", f"{PROJECT}/facts")
+def list_facts(service: Service, project: ProjectAdmin, query: FactFilter) -> FactPage:
+    """List the project's and the organization's facts, newest first. `q` is any part of a key."""
+    return service.browsing.facts(project, query)
+
+
+@route("GET", f"{PROJECT}/deleted")
+def list_deleted(service: Service, project: ProjectAdmin, query: Paging) -> FactPage:
+    """List the shared facts that can still be restored, last deleted first."""
+    return service.browsing.deleted(project, query)
 
 
 @route("POST", f"{PROJECT}/facts")
