@@ -10,6 +10,7 @@ from chalicelib.api.observability import Observer
 from chalicelib.api.routing import ROUTES
 from chalicelib.bootstrap import Service
 from chalicelib.domain import limits
+from chalicelib.domain.clock import RequestTime
 from chalicelib.domain.errors import FactkeepError, MethodNotAllowed, NotFound
 from chalicelib.settings import Settings
 
@@ -40,7 +41,8 @@ class Api:
     def handle(self, request: Request) -> Response:
         began = perf_counter()
         try:
-            response = self._route(request)
+            with RequestTime():
+                response = self._route(request)
         except FactkeepError as error:
             response = error_response(error)
         except Exception as error:

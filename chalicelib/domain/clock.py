@@ -1,7 +1,9 @@
 """Time as the store keeps it: UTC text of one fixed width, so that it sorts and compares."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from datetime import UTC, datetime
+from math import inf
 from time import monotonic
 
 from chalicelib.domain import limits
@@ -10,6 +12,8 @@ Clock = Callable[[], float]
 """Seconds since the epoch, like `time.time`."""
 
 DAY = 86_400
+
+_request_end = ContextVar("request_end", default=inf)
 
 
 def iso(moment: float | datetime) -> str:
@@ -22,11 +26,26 @@ def seconds(text: str) -> float:
     return datetime.fromisoformat(text).timestamp()
 
 
+class RequestTime:
+    """Inside it, all waits and retries share one limit, however many there are."""
+
+    def __enter__(self) -> None:
+        self._outer = _request_end.set(monotonic() + limits.REQUEST_SECONDS)
+
+    def __exit__(self, *_: object) -> None:
+        _request_end.reset(self._outer)
+
+
+def request_is_late() -> bool:
+    return monotonic() >= _request_end.get()
+
+
 class Deadline:
-    """The real time that one piece of resumable work may take."""
+    """The real time that one piece of resumable work may take. It ends with its request's."""
 
     def __init__(self, budget: float | None = None) -> None:
-        self._end = monotonic() + (limits.WORK_SECONDS if budget is None else budget)
+        end = monotonic() + (limits.WORK_SECONDS if budget is None else budget)
+        self._end = min(end, _request_end.get())
 
     @property
     def left(self) -> float:

@@ -19,3 +19,7 @@ EXCERPT_CHARS = 1_000
 
 # Work that can be resumed stops here, well inside the gateway's 29 seconds.
 WORK_SECONDS = 10.0
+# A request starts no call to the store after the first, and no call waits longer than the second.
+# What is left of the 29 seconds is for a cold start.
+REQUEST_SECONDS = 18.0
+STORE_CALL_SECONDS = 7.0

@@ -25,8 +25,6 @@ from chalicelib.storage.layout import (
 from chalicelib.storage.table import Delete, Item, Put, Range, Table, Write, scan
 
 RESTORABLE_SECONDS = 30 * DAY
-# The maintenance pass forgets an expired fact with its history; the TTL only backs it up.
-_TTL_GRACE = DAY
 _MOST_TWINS = 8
 
 decode_fact = msgspec.json.Decoder(Fact).decode
@@ -141,7 +139,9 @@ class FactStore:
         else:
             item.name_key = name + NAME_END + order
         if fact.expires_at is not None:
-            backstop = int(seconds(fact.expires_at)) + _TTL_GRACE
+            # The maintenance pass forgets an expired fact with its history, which it finds
+            # through the fact. So the TTL, which only backs it up, must outlast that history.
+            backstop = int(seconds(fact.expires_at)) + self._history_seconds + DAY
             item.ttl = min(backstop, item.ttl or backstop)
             enqueue(item, "expire", shards, fact.expires_at)
         return item

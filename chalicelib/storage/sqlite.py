@@ -4,7 +4,7 @@ import os
 import sqlite3
 import threading
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from functools import cache
 from itertools import chain, starmap
 from pathlib import Path
@@ -12,7 +12,8 @@ from typing import Any
 
 from msgspec.structs import astuple
 
-from chalicelib.domain.clock import Deadline
+from chalicelib.domain import limits
+from chalicelib.domain.clock import Deadline, request_is_late
 from chalicelib.domain.errors import Unavailable
 from chalicelib.storage.table import (
     EDGE,
@@ -35,7 +36,8 @@ from chalicelib.storage.table import (
 )
 
 FILE_NAME = "factkeep.db"
-_WAIT_SECONDS = 10.0
+# While it waits for readers to leave, a scrub holds up every writer.
+_SCRUB_MILLISECONDS = 250
 _PAGE_BYTES = 4 * 1024 * 1024
 _KEYS_AT_ONCE = 250
 
@@ -74,6 +76,8 @@ class SqliteTable:
         self._idle: list[sqlite3.Connection] = []
         # Threads queue here, since SQLite's own waiting is by sleeping.
         self._write_lock = threading.Lock()
+        # A crash may have come between a removal and its scrub.
+        self._scrub_owed = True
         self._writer = self._open_for_writing()
         with self._transaction() as db:
             for statement in _SCHEMA:
@@ -134,11 +138,21 @@ class SqliteTable:
         while self._read(due, (now,)) and not deadline.passed:
             with self._transaction() as db:
                 db.execute(f"DELETE FROM items WHERE rowid IN ({due})", (now,))
+            self._scrub_owed = True
+        if self._scrub_owed:
+            self.scrub()
 
     def scrub(self) -> None:
         # secure_delete has zeroed the rows, but the write-ahead log still holds older pages.
-        with self._writing() as db:
-            db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        # If a reader or a full disk is in the way, the removal stands and `expire` tries again.
+        self._scrub_owed = True
+        with suppress(Unavailable), self._writing() as db:
+            db.execute(f"PRAGMA busy_timeout = {_SCRUB_MILLISECONDS}")
+            try:
+                [blocked, _, _] = db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()
+            finally:
+                db.execute(f"PRAGMA busy_timeout = {1_000 * limits.STORE_CALL_SECONDS:.0f}")
+            self._scrub_owed = bool(blocked)
 
     def close(self) -> None:
         while self._idle:
@@ -198,7 +212,7 @@ class SqliteTable:
     def _connect(self) -> sqlite3.Connection:
         try:
             return sqlite3.connect(
-                self.path, _WAIT_SECONDS, isolation_level=None, check_same_thread=False
+                self.path, limits.STORE_CALL_SECONDS, isolation_level=None, check_same_thread=False
             )
         except sqlite3.DatabaseError as error:
             raise _unavailable(error) from error
@@ -222,9 +236,11 @@ class SqliteTable:
 
     @contextmanager
     def _writing(self) -> Iterator[sqlite3.Connection]:
-        if not self._write_lock.acquire(timeout=_WAIT_SECONDS):
+        if not self._write_lock.acquire(timeout=Deadline().left):
             raise Unavailable("The store failed: database is locked.")
         try:
+            if request_is_late():
+                raise Unavailable("The store is too slow: the request ran out of time.")
             yield self._writer
         except sqlite3.DatabaseError as error:
             raise _unavailable(error) from error
