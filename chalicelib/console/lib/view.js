@@ -1,0 +1,88 @@
+// Preact with htm, and the hooks that the pages share. Templates put every value in as text.
+import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
+import htm from "../vendor/htm.js";
+import { h } from "../vendor/preact.js";
+
+export { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
+export { render } from "../vendor/preact.js";
+export const html = htm.bind(h);
+
+/** A value that lives outside any component. One that calls `use()` is drawn again when it changes. */
+export function shared(value) {
+  const listeners = new Set();
+  return {
+    get: () => value,
+    set(next) {
+      value = next;
+      listeners.forEach((listener) => listener({}));
+    },
+    use() {
+      const [, redraw] = useState();
+      useLayoutEffect(() => {
+        listeners.add(redraw);
+        return () => listeners.delete(redraw);
+      }, []);
+      return value;
+    },
+  };
+}
+
+/** Runs `load(signal)` whenever `inputs` change. The answer to earlier inputs is never shown. */
+export function useLoad(load, inputs) {
+  const asked = JSON.stringify(inputs);
+  const [state, setState] = useState({});
+  const [round, setRound] = useState(0);
+  useLayoutEffect(() => {
+    const stop = new AbortController();
+    const settle = (outcome) => stop.signal.aborted || setState({ asked, ...outcome });
+    load(stop.signal).then(
+      (data) => settle({ data }),
+      (error) => settle({ error }),
+    );
+    return () => stop.abort();
+  }, [asked, round]);
+  return { ...(state.asked === asked && state), reload: () => setRound((n) => n + 1) };
+}
+
+/** Tracks one piece of work at a time, so a double click cannot send it twice. */
+export function useAction() {
+  const [state, setState] = useState({ busy: false, error: null });
+  const running = useRef(false);
+  async function run(work) {
+    if (running.current) return;
+    running.current = true;
+    setState({ busy: true, error: null });
+    let error = null;
+    try {
+      await work();
+    } catch (failure) {
+      if (failure.name !== "AbortError") error = failure;
+    }
+    running.current = false;
+    setState({ busy: false, error });
+  }
+  return { ...state, run, clear: () => setState((old) => ({ ...old, error: null })) };
+}
+
+/** A form's values, and `bind(name)`, which gives the props that tie a control to one of them. */
+export function useForm(initial) {
+  const [values, setValues] = useState(initial);
+  const set = (changes) => setValues((old) => ({ ...old, ...changes }));
+  const bind = (name) => ({ name, value: values[name] ?? "", onValue: (value) => set({ [name]: value }) });
+  return { values, set, bind };
+}
+
+/** While `active`, the browser asks before it closes or reloads the tab. */
+export function useLeaveWarning(active) {
+  useEffect(() => {
+    if (!active) return;
+    const warn = (event) => event.preventDefault();
+    addEventListener("beforeunload", warn);
+    return () => removeEventListener("beforeunload", warn);
+  }, [active]);
+}
+
+export const submit = (handler) => (event) => {
+  event.preventDefault();
+  handler();
+};

@@ -1,0 +1,129 @@
+// The console's frame: who is signed in, the navigation, and which page is on show.
+import { admin, listProjects, session, signOut } from "./lib/api.js";
+import { language, t } from "./lib/i18n.js";
+import { go, link, route, setParams } from "./lib/route.js";
+import { html, render, useLayoutEffect, useLoad, useState } from "./lib/view.js";
+import { AgentViewPage } from "./pages/agent-view.js";
+import { AgentPage, AgentsPage } from "./pages/agents.js";
+import { DeletedPage } from "./pages/history.js";
+import { KeysPage } from "./pages/keys.js";
+import { MemoryPage } from "./pages/memory.js";
+import { NoProject, ProjectsPage } from "./pages/projects.js";
+import { SignIn } from "./pages/sign-in.js";
+import { TransferPage } from "./pages/transfer.js";
+import { UserDataPage } from "./pages/user-data.js";
+import { Button, Field, IconButton } from "./ui/controls.js";
+import { Icon } from "./ui/icons.js";
+import { focusHeading, Loaded } from "./ui/layout.js";
+import { Overlays } from "./ui/overlays.js";
+import { Brand, Preferences } from "./ui/preferences.js";
+
+const LAST_PROJECT = "factkeep.project";
+
+const PAGES = new Map([
+  ["memory", { view: MemoryPage }],
+  ["deleted", { view: DeletedPage, under: "memory" }],
+  ["agents", { view: AgentsPage }],
+  ["agent", { view: AgentPage, under: "agents" }],
+  ["agent-view", { view: AgentViewPage }],
+  ["transfer", { view: TransferPage }],
+  ["user-data", { view: UserDataPage }],
+  ["projects", { view: ProjectsPage, needsNoProject: true }],
+  ["keys", { view: KeysPage, needsNoProject: true }],
+]);
+
+const navigation = () => [
+  [t("Text agents"), ["memory", "memory", t("Memory")], ["agents", "agent", t("Agents")], ["agent-view", "eye", t("What the agent sees")]],
+  [t("Data"), ["transfer", "transfer", t("Import and export")], ["user-data", "user", t("User data")]],
+  [t("Administration"), ["projects", "folder", t("Projects")], ["keys", "key", t("Access keys")]],
+];
+
+function App() {
+  document.documentElement.lang = language.use();
+  return session.use() ? html`<${Console} />` : html`<${SignIn} />`;
+}
+
+function Console() {
+  const account = useLoad(async (signal) => {
+    const [me, projects] = await Promise.all([admin("GET", "me", { signal }), listProjects(signal)]);
+    return { me, projects };
+  }, []);
+  const [newer, setNewer] = useState();
+  const reloadProjects = async () => setNewer({ projects: await listProjects() });
+  if (account.data) return html`<${Frame} ...${account.data} ...${newer} reloadProjects=${reloadProjects} />`;
+  return html`<main class="door">
+    <div class="stack">
+      <h1><${Brand} /></h1>
+      <${Loaded} from=${account} />
+      ${account.error && html`<${Button} onClick=${signOut}>${t("Sign out")}<//>`}
+    </div>
+  </main>`;
+}
+
+function Frame({ me, projects, reloadProjects }) {
+  const { page: asked, params } = route.use();
+  const page = PAGES.has(asked) ? asked : "memory";
+  const { view, under = page, needsNoProject } = PAGES.get(page);
+  const ids = projects.filter(({ deleting }) => !deleting).map(({ id }) => id);
+  // A link to a project that is not there says so. It never shows another project in its place.
+  const named = params.project ?? [localStorage.getItem(LAST_PROJECT), ids[0]].find((id) => ids.includes(id));
+  const project = ids.includes(named) ? named : undefined;
+
+  useLayoutEffect(() => {
+    if (!project) return;
+    localStorage.setItem(LAST_PROJECT, project);
+    if (!params.project) setParams({ project }, { replace: true });
+  }, [project, params.project]);
+
+  useLayoutEffect(() => {
+    scrollTo(0, 0);
+    if (!document.querySelector("dialog")) focusHeading();
+  }, [page]);
+
+  const props = { me, project, projects, reloadProjects, params };
+  return html`
+    <button class="skip button" onClick=${focusHeading}>${t("Skip to content")}</button>
+    <${Sidebar} me=${me} ids=${ids} project=${project} current=${under} />
+    <main><${project || needsNoProject ? view : NoProject} key=${`${page} ${needsNoProject ? "" : project}`} ...${props} /></main>
+    <aside aria-label=${t("Messages")}><${Overlays} /></aside>`;
+}
+
+function Sidebar({ me, ids, project, current }) {
+  const [open, setOpen] = useState(false);
+  const options = [...(project ? [] : [["", "—"]]), ...ids.map((id) => [id, id])];
+  return html`<header class=${open ? "sidebar open" : "sidebar"}>
+    <div class="row spread">
+      <${Brand} />
+      <${IconButton} kind="narrow-only" icon=${open ? "close" : "menu"} label=${t("Menu")} aria-expanded=${open}
+        onClick=${() => setOpen(!open)} />
+    </div>
+    <div class="sidebar-body">
+      ${ids.length > 0 &&
+      html`<${Field} label=${t("Current project")} options=${options} value=${project ?? ""} onValue=${(id) => go(current, { project: id })} />`}
+      <nav aria-label=${t("Sections")}>
+        ${navigation().map(
+          ([group, ...items]) => html`<p>${group}</p>
+            <ul aria-label=${group}>
+              ${items.map(
+                ([page, icon, title]) => html`<li>
+                  <a href=${link(page, { project })} aria-current=${page === current ? "page" : null} onClick=${() => setOpen(false)}>
+                    <${Icon} name=${icon} />${title}
+                  </a>
+                </li>`,
+              )}
+            </ul>`,
+        )}
+      </nav>
+      <${Preferences} />
+      <div class="account">
+        <div>
+          <bdi>${me.name || me.id}</bdi>
+          <div class="hint">${me.project ? t("Project admin") : t("Organization admin")}</div>
+        </div>
+        <${IconButton} icon="out" label=${t("Sign out")} onClick=${signOut} />
+      </div>
+    </div>
+  </header>`;
+}
+
+render(html`<${App} />`, document.getElementById("app"));

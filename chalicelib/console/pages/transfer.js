@@ -1,0 +1,2 @@
+export const TransferPage = () => null;
+export const Export = () => null;
