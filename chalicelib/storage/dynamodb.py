@@ -2,13 +2,18 @@
 
 import zlib
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextvars import copy_context
+from secrets import token_hex
 from typing import Any, TypeVar
 
 import boto3
 from botocore.config import Config
-from botocore.exceptions import BotoCoreError, ClientError
+from botocore.exceptions import BotoCoreError, ClientError, HTTPClientError
+from botocore.exceptions import ConnectionError as ConnectionFailure
 
+from chalicelib.domain import limits
+from chalicelib.domain.clock import Deadline, request_is_late
 from chalicelib.domain.errors import Busy, Unavailable
 from chalicelib.storage.schema import TTL_ATTRIBUTE
 from chalicelib.storage.table import (
@@ -36,6 +41,12 @@ B = TypeVar("B")
 Json = dict[str, Any]
 
 _THREADS = 16
+_CONNECT_SECONDS = 2
+# Long enough to try again after one attempt has timed out.
+_RETRY_SECONDS = limits.STORE_CALL_SECONDS + 1
+_MOST_UNANSWERED = 3
+# DynamoDB's 1 MB a page counts compressed bodies, which may grow a thousandfold.
+_PAGE_BYTES = 16 * 1024 * 1024
 _INDEX_FIELDS = tuple(dict.fromkeys(name for pair in INDEXES.values() for name in pair))
 # Capacity is billed by size, and a value full of escapes would not fit in an item otherwise.
 _COMPRESS_FROM = 2_048
@@ -58,9 +69,9 @@ _THROTTLED = "The store is throttling requests."
 def make_client(session: Any = boto3) -> Any:
     # botocore's own timeouts and ten attempts would outlast the gateway's 29 seconds.
     config = Config(
-        connect_timeout=2,
-        read_timeout=5,
-        retries={"mode": "standard", "total_max_attempts": 3},
+        connect_timeout=_CONNECT_SECONDS,
+        read_timeout=limits.STORE_CALL_SECONDS - _CONNECT_SECONDS,
+        retries={"mode": "standard", "total_max_attempts": 1},
         max_pool_connections=4 * _THREADS,
         parameter_validation=False,
         tcp_keepalive=True,
@@ -85,7 +96,13 @@ class DynamoTable:
     def query(self, ranges: Sequence[Range]) -> list[Page[Item]]:
         def read(span: Range) -> Page[Item]:
             rows, more = self._page(span, "pk", "sk", ConsistentRead=True)
-            return Page([_to_item(row) for row in rows], more)
+            items, size = [], 0
+            for row in rows:
+                if size > _PAGE_BYTES:
+                    break
+                items.append(item := _to_item(row))
+                size += len(item.body)
+            return Page(items, more or len(items) < len(rows))
 
         return self._each(read, ranges)
 
@@ -129,7 +146,15 @@ class DynamoTable:
         self._pool.shutdown()
 
     def _each(self, work: Callable[[A], B], jobs: Sequence[A]) -> list[B]:
-        return [work(jobs[0])] if len(jobs) == 1 else list(self._pool.map(work, jobs))
+        if len(jobs) == 1:
+            return [work(jobs[0])]
+        futures = [self._pool.submit(copy_context().run, work, job) for job in jobs]
+        try:
+            return [future.result() for future in futures]
+        except Exception:
+            # Lambda would freeze a job that outlives its request, and let it delete much later.
+            wait([future for future in futures if not future.cancel()])
+            raise
 
     def _get_batch(self, keys: list[Json]) -> list[Item]:
         items: list[Item] = []
@@ -190,19 +215,43 @@ class DynamoTable:
         return {kind: table | {"Key": _to_key(write.key)} | _condition(write.expect)}
 
     def _call(self, operation: str, **arguments: Any) -> Any:
-        try:
-            return getattr(self.client, operation)(**arguments)
-        except ClientError as error:
-            reasons: Any = error.response.get("CancellationReasons", ())
-            code = error.response.get("Error", {}).get("Code", "")
-            codes = {code, *(reason.get("Code") for reason in reasons)}
-            if codes & _CONFLICTS:
-                raise WriteConflict from error
-            if codes & _THROTTLES:
-                raise Busy(_THROTTLED) from error
-            raise Unavailable(f"The store refused the request: {code}.") from error
-        except BotoCoreError as error:
-            raise Unavailable(f"The store did not answer: {type(error).__name__}.") from error
+        """Retries here, since botocore's retries know nothing of the request's time."""
+        unanswered = 0
+        for _ in attempts(Deadline(_RETRY_SECONDS)):
+            if request_is_late():
+                raise Unavailable("The store is too slow: the request ran out of time.")
+            if operation == "transact_write_items" and not unanswered:
+                # Under the same token, DynamoDB does not apply a transaction twice.
+                arguments["ClientRequestToken"] = token_hex(16)
+            try:
+                return getattr(self.client, operation)(**arguments)
+            except (BotoCoreError, ClientError) as error:
+                failure = _transient(error)
+                if isinstance(failure, Unavailable):
+                    unanswered += 1
+                    if unanswered == _MOST_UNANSWERED:
+                        break
+        raise failure
+
+
+def _transient(error: BotoCoreError | ClientError) -> Busy | Unavailable:
+    """Returns a failure that may pass, and raises any other."""
+    if isinstance(error, BotoCoreError):
+        failure = Unavailable(f"The store did not answer: {type(error).__name__}.")
+        if isinstance(error, ConnectionFailure | HTTPClientError):
+            return failure
+        raise failure from error
+    reasons: Any = error.response.get("CancellationReasons", ())
+    code = error.response.get("Error", {}).get("Code", "")
+    codes = {code, *(reason.get("Code") for reason in reasons)}
+    if codes & _CONFLICTS:
+        raise WriteConflict from error
+    if codes & _THROTTLES:
+        return Busy(_THROTTLED)
+    status = error.response.get("ResponseMetadata", {}).get("HTTPStatusCode", 0)
+    if status >= 500 or code == "TransactionInProgressException":
+        return Unavailable(f"The store failed: {code}.")
+    raise Unavailable(f"The store refused the request: {code}.") from error
 
 
 def _batches(keys: Sequence[ItemKey], size: int) -> list[list[Json]]:
