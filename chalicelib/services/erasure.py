@@ -28,7 +28,7 @@ class Erasure:
         self._clock = clock
 
     def erase_user(self, caller: ProjectAdmin, user: str) -> Progress:
-        purge = Purge(self._facts, self._clock(), Deadline())
+        purge = Purge(self._facts, self._clock(), Deadline(), caller.project.id)
         done = purge.user(caller.project.uid, user)
         self._table.scrub()
         return {"deleted": purge.deleted, "done": done}
@@ -45,16 +45,18 @@ class Erasure:
         if found is None or not found.record.deleting:
             return {"deleted": 0, "done": found is None}
         uid = found.record.uid
-        progress = self.sweep(uid, Deadline())
+        progress = self.sweep(uid, Deadline(), project_id)
         if progress["done"]:
             when = iso(self._clock() + _LATE_WRITE_SECONDS)
             again = enqueue(Item(_GONE, uid, uid, b""), "sweep", self._table.shards, when)
             progress["done"] = try_write(self._table, [projects.delete(found), Put(again)])
         return progress
 
-    def sweep(self, project_uid: str, deadline: Deadline) -> Progress:
+    def sweep(
+        self, project_uid: str, deadline: Deadline, project_id: str | None = None
+    ) -> Progress:
         """Removes all that hangs on a deleted project's uid."""
-        purge = Purge(self._facts, self._clock(), deadline)
+        purge = Purge(self._facts, self._clock(), deadline, project_id)
         if done := purge.project(project_uid):
             keys, agents = self._directory.keys, self._directory.agents(project_uid)
             own = (row.record for row in keys.scan() if row.record.project_uid == project_uid)

@@ -24,10 +24,12 @@ class Maintenance:
     def run(self, budget: float) -> bool:
         """Returns whether all that was due is done. Any number of passes may run at once."""
         whole = Deadline(budget)
-        self._table.expire(self._clock())
         # Neither kind of work may starve the other.
         forgetting = Deadline(budget / 2)
         forgotten = self._forget_expired(forgetting) and self._sweep_projects(forgetting)
+        if forgotten:
+            # Not before: an expired fact's history and vector are found through the fact.
+            self._table.expire(self._clock())
         return self._index(whole) and forgotten
 
     def _forget_expired(self, deadline: Deadline) -> bool:

@@ -115,18 +115,27 @@ class Memory:
     def forget_thread(self, caller: AgentCaller) -> Progress:
         [space] = spaces_of(caller, [caller.writable("thread")])
         now, deadline = self._clock(), Deadline()
-        locked = {s.ref: s.fact.locked and s.fact.live(now) for s in self._facts.scan(space)}
-        if not any(locked.values()):
+        unlocked: list[str] = []
+        any_locked, seen_all = False, True
+        for stored in self._facts.scan(space):
+            if unlocked and deadline.passed:
+                seen_all = False
+                break
+            if stored.fact.locked and stored.fact.live(now):
+                any_locked = True
+            else:
+                unlocked.append(stored.ref)
+        if seen_all and not any_locked:
             purge = Purge(self._facts, now, deadline)
             done = purge.space(space)
             self._facts.table.scrub()
             return {"deleted": purge.deleted, "done": done}
         deleted = 0
-        for ref in (ref for ref, is_locked in locked.items() if not is_locked):
-            if deleted and deadline.passed:
+        for index, ref in enumerate(unlocked):
+            if index and deadline.passed:
                 return {"deleted": deleted, "done": False}
             deleted += self._delete(caller, space, ref)
-        return {"deleted": deleted, "done": True}
+        return {"deleted": deleted, "done": seen_all}
 
     def _delete(
         self, caller: AgentCaller, space: Space, ref: str, call_id: str | None = None

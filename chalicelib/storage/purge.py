@@ -19,7 +19,11 @@ from chalicelib.storage.table import Delete, Item, Put, Range, WriteConflict, sc
 class Purge:
     """One call's share of the work. Its methods return whether they finished in time."""
 
-    def __init__(self, facts: FactStore, now: float, deadline: Deadline) -> None:
+    def __init__(
+        self, facts: FactStore, now: float, deadline: Deadline, project_id: str | None = None
+    ) -> None:
+        """With `project_id`, another project's user of the same id stays an author."""
+        self._project_id = project_id
         self._facts = facts
         self._table = facts.table
         self._now = now
@@ -80,6 +84,8 @@ class Purge:
         def blanked(fact: Fact) -> Fact | None:
             author = fact.updated_by
             if author is None or author.user is None or digest(author.user) != owner:
+                return None
+            if self._project_id not in (None, author.project):
                 return None
             return replace(fact, updated_by=replace(author, user=None))
 
