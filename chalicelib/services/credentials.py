@@ -152,8 +152,15 @@ class Credentials:
             self._keys.put(agent_key),
         ]
         # Of several processes that start together, one sets the store up and shows the keys.
-        started = table.get([FIRST_RUN_KEY])
-        if not started and (try_write(table, writes) or self._keys.get(agent_key.id)):
+        # DynamoDB may cancel all of their transactions, so a conflict names no winner.
+        for _ in attempts():
+            if started := table.get([FIRST_RUN_KEY]).get(FIRST_RUN_KEY):
+                break
+            if try_write(table, writes):
+                return first
+        else:
+            raise Busy
+        if started.ver == agent_key.id:
             return first
         if admin_key:
             self._add(admin)

@@ -1,13 +1,12 @@
 """Projects, agents and keys as items, and the stamp of the store's format."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from secrets import token_hex
 from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from chalicelib.domain.errors import FactkeepError
+from chalicelib.domain.errors import Busy, FactkeepError
 from chalicelib.domain.identity import Agent, ApiKey, Project
 from chalicelib.storage.table import (
     Check,
@@ -17,8 +16,9 @@ from chalicelib.storage.table import (
     Put,
     Range,
     Table,
-    WriteConflict,
+    attempts,
     scan,
+    try_write,
 )
 
 FORMAT = 1
@@ -34,10 +34,14 @@ class UnknownFormat(FactkeepError):
 
 def check_format(table: Table) -> None:
     """Stamps a new store, and refuses one that a later release has written."""
-    while not (found := table.get([_FORMAT_KEY])):
-        with suppress(WriteConflict):
-            stamp = msgspec.json.encode({"format": FORMAT})
-            table.write([Put(Item(*_FORMAT_KEY, str(FORMAT), stamp), None)])
+    for _ in attempts():
+        if found := table.get([_FORMAT_KEY]):
+            break
+        stamp = msgspec.json.encode({"format": FORMAT})
+        if try_write(table, [Put(Item(*_FORMAT_KEY, str(FORMAT), stamp), None)]):
+            return
+    else:
+        raise Busy
     if (stored := found[_FORMAT_KEY].ver) != str(FORMAT):
         raise UnknownFormat(
             f"The store has format {stored}, and this release reads format {FORMAT}.",
