@@ -28,7 +28,7 @@ export function signOut() {
 export class ApiError extends Error {
   constructor(status, details) {
     super(details.message);
-    Object.assign(this, { status, code: details.code, hint: details.hint });
+    Object.assign(this, { status, code: details.code, hint: details.hint, columns: details.columns });
   }
 }
 

@@ -13,6 +13,9 @@ const ownWords = (code) =>
     project_not_found: t("There is no such project."),
     project_deleting: t("This project is being deleted."),
     agent_not_found: t("There is no such agent."),
+    bad_encoding: t("The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251."),
+    empty_file: t("The file is empty."),
+    file_changed: t("The file has changed or moved since you chose it. Choose it again."),
     busy: t("The service is busy. Try again in a moment."),
     unavailable: t("The service is unavailable. Try again in a moment."),
     internal_error: t("The service failed. Try again, and check its log if it keeps failing."),
@@ -25,6 +28,10 @@ const kindOf = ({ code, status }) =>
     scope_off: t("This scope is off for the agent."),
     scope_read_only: t("The agent can only read this scope."),
     fact_locked: t("This record is locked."),
+    bad_file: t("The file cannot be read."),
+    bad_json: t("Not valid JSON"),
+    no_header: t("The file has no header row with “Key” and “Value”."),
+    unknown_columns: t("Some of the file's columns are not known."),
     too_large: t("This is too large."),
   })[code] ??
   { 400: t("Check what you entered."), 403: t("Your key does not allow this.") }[status] ??
@@ -36,4 +43,19 @@ export function explain(error) {
   if (summary) return { summary, detail: error.code === "gateway" && error.message };
   if (language.get() === "en") return { summary: error.message, detail: error.hint };
   return { summary: kindOf(error), detail: [error.message, error.hint].filter(Boolean).join(" ") };
+}
+
+/** The same for a bad row of an imported file. */
+export function explainRow({ code, message, first_row }) {
+  const summary = {
+    duplicate: t("The same record is already in row {row}.", { row: String(first_row) }),
+    scope_required: t("It has no scope. Add one, or choose a scope for such rows above."),
+    user_required: t("It needs a user ID."),
+    thread_required: t("It needs a thread ID."),
+    value_required: t("It has no value."),
+    other_project: t("It belongs to another project. For a full backup, see “More options”."),
+  }[code];
+  if (summary) return { summary };
+  if (language.get() === "en") return { summary: message };
+  return { summary: kindOf({ code, status: code === "forbidden" ? 403 : 400 }), detail: message };
 }

@@ -64,6 +64,30 @@ export function useAction() {
   return { ...state, run, clear: () => setState((old) => ({ ...old, error: null })) };
 }
 
+/**
+ * A long job that reports progress and can be stopped, as it is when its page is left.
+ * `start(work)` calls `work({signal, onProgress})`.
+ */
+export function useJob() {
+  const [state, setState] = useState({});
+  const running = useRef();
+  useLayoutEffect(() => () => running.current?.abort(), []);
+  function end(change) {
+    running.current?.abort();
+    setState(change);
+  }
+  function start(work) {
+    end({ busy: true });
+    const { signal } = (running.current = new AbortController());
+    const update = (change) => signal.aborted || setState((old) => ({ ...old, ...change }));
+    work({ signal, onProgress: (progress) => update({ progress }) }).then(
+      (result) => update({ busy: false, result }),
+      (error) => update({ busy: false, error }),
+    );
+  }
+  return { ...state, start, reset: () => end({}), stop: () => end(({ progress }) => ({ progress, stopped: true })) };
+}
+
 /** A form's values, and `bind(name)`, which gives the props that tie a control to one of them. */
 export function useForm(initial) {
   const [values, setValues] = useState(initial);
