@@ -1,7 +1,7 @@
 // The console's frame: who is signed in, the navigation, and which page is on show.
 import { admin, listProjects, session, signOut } from "./lib/api.js";
 import { language, t } from "./lib/i18n.js";
-import { go, link, route, setParams } from "./lib/route.js";
+import { go, link, mayLeave, route, setParams } from "./lib/route.js";
 import { html, render, useLayoutEffect, useLoad, useState } from "./lib/view.js";
 import { AgentViewPage } from "./pages/agent-view.js";
 import { AgentPage, AgentsPage } from "./pages/agents.js";
@@ -33,14 +33,25 @@ const PAGES = new Map([
 ]);
 
 const navigation = () => [
-  [t("Text agents"), ["memory", "memory", t("Memory")], ["agents", "agent", t("Agents")], ["agent-view", "eye", t("What the agent sees")]],
+  [
+    t("Text agents"),
+    ["memory", "memory", t("Memory")],
+    ["agents", "agent", t("Agents")],
+    ["agent-view", "eye", t("What the agent sees")],
+  ],
   [t("Data"), ["transfer", "transfer", t("Import and export")], ["user-data", "user", t("User data")]],
   [t("Administration"), ["projects", "folder", t("Projects")], ["keys", "key", t("Access keys")]],
 ];
 
 function App() {
   document.documentElement.lang = language.use();
-  return session.use() ? html`<${Console} />` : html`<${SignIn} />`;
+  return session.use()
+    ? html`
+        <${Console} />
+      `
+    : html`
+        <${SignIn} />
+      `;
 }
 
 function Console() {
@@ -50,14 +61,24 @@ function Console() {
   }, []);
   const [newer, setNewer] = useState();
   const reloadProjects = async () => setNewer({ projects: await listProjects() });
-  if (account.data) return html`<${Frame} ...${account.data} ...${newer} reloadProjects=${reloadProjects} />`;
-  return html`<main class="door">
-    <div class="stack">
-      <h1><${Brand} /></h1>
-      <${Loaded} from=${account} />
-      ${account.error && html`<${Button} onClick=${signOut}>${t("Sign out")}<//>`}
-    </div>
-  </main>`;
+  if (account.data)
+    return html`
+      <${Frame} ...${account.data} ...${newer} reloadProjects=${reloadProjects} />
+    `;
+  return html`
+    <main class="door">
+      <div class="stack">
+        <h1><${Brand} /></h1>
+        <${Loaded} from=${account} />
+        ${
+          account.error &&
+          html`
+            <${Button} onClick=${signOut}>${t("Sign out")}<//>
+          `
+        }
+      </div>
+    </main>
+  `;
 }
 
 function Frame({ me, projects, reloadProjects }) {
@@ -84,46 +105,76 @@ function Frame({ me, projects, reloadProjects }) {
   return html`
     <button class="skip button" onClick=${focusHeading}>${t("Skip to content")}</button>
     <${Sidebar} me=${me} ids=${ids} project=${project} current=${under} />
-    <main><${project || needsNoProject ? view : NoProject} key=${`${page} ${needsNoProject ? "" : project}`} ...${props} /></main>
-    <aside aria-label=${t("Messages")}><${Overlays} /></aside>`;
+    <main>
+      <${project || needsNoProject ? view : NoProject} key=${`${page} ${needsNoProject ? "" : project}`} ...${props} />
+    </main>
+    <aside aria-label=${t("Messages")}><${Overlays} /></aside>
+  `;
 }
 
 function Sidebar({ me, ids, project, current }) {
-  const [open, setOpen] = useState(false);
+  const [{ open }, setMenu] = useState({ open: false });
+  // Closing the menu also draws the drop-down again, which undoes a choice that was not confirmed.
+  const switchTo = (id) => (mayLeave() && go(current, { project: id }), setMenu({ open: false }));
   const options = [...(project ? [] : [["", "—"]]), ...ids.map((id) => [id, id])];
-  return html`<header class=${open ? "sidebar open" : "sidebar"}>
-    <div class="row spread">
-      <${Brand} />
-      <${IconButton} kind="narrow-only" icon=${open ? "close" : "menu"} label=${t("Menu")} aria-expanded=${open}
-        onClick=${() => setOpen(!open)} />
-    </div>
-    <div class="sidebar-body">
-      ${ids.length > 0 &&
-      html`<${Field} label=${t("Current project")} options=${options} value=${project ?? ""} onValue=${(id) => go(current, { project: id })} />`}
-      <nav aria-label=${t("Sections")}>
-        ${navigation().map(
-          ([group, ...items]) => html`<p>${group}</p>
-            <ul aria-label=${group}>
-              ${items.map(
-                ([page, icon, title]) => html`<li>
-                  <a href=${link(page, { project })} aria-current=${page === current ? "page" : null} onClick=${() => setOpen(false)}>
-                    <${Icon} name=${icon} />${title}
-                  </a>
-                </li>`,
-              )}
-            </ul>`,
-        )}
-      </nav>
-      <${Preferences} />
-      <div class="account">
-        <div>
-          <bdi>${me.name || me.id}</bdi>
-          <div class="hint">${me.project ? t("Project admin") : t("Organization admin")}</div>
-        </div>
-        <${IconButton} icon="out" label=${t("Sign out")} onClick=${signOut} />
+  return html`
+    <header class=${open ? "sidebar open" : "sidebar"}>
+      <div class="row spread">
+        <${Brand} />
+        <${IconButton}
+          kind="narrow-only"
+          icon=${open ? "close" : "menu"}
+          label=${t("Menu")}
+          aria-expanded=${open}
+          onClick=${() => setMenu({ open: !open })}
+        />
       </div>
-    </div>
-  </header>`;
+      <div class="sidebar-body">
+        ${
+          ids.length > 0 &&
+          html`
+            <${Field} label=${t("Current project")} options=${options} value=${project ?? ""} onValue=${switchTo} />
+          `
+        }
+        <nav aria-label=${t("Sections")}>
+          ${navigation().map(
+            ([group, ...items]) => html`
+              <p>${group}</p>
+              <ul aria-label=${group}>
+                ${items.map(
+                  ([page, icon, title]) => html`
+                    <li>
+                      <a
+                        href=${link(page, { project })}
+                        aria-current=${page === current ? "page" : null}
+                        onClick=${() => setMenu({ open: false })}
+                      >
+                        <${Icon} name=${icon} />
+                        ${title}
+                      </a>
+                    </li>
+                  `,
+                )}
+              </ul>
+            `,
+          )}
+        </nav>
+        <${Preferences} />
+        <div class="account">
+          <div>
+            <bdi>${me.name || me.id}</bdi>
+            <div class="hint">${me.project ? t("Project admin") : t("Organization admin")}</div>
+          </div>
+          <${IconButton} icon="out" label=${t("Sign out")} onClick=${signOut} />
+        </div>
+      </div>
+    </header>
+  `;
 }
 
-render(html`<${App} />`, document.getElementById("app"));
+render(
+  html`
+    <${App} />
+  `,
+  document.getElementById("app"),
+);

@@ -100,7 +100,12 @@ export async function untilDone(step, onProgress) {
 
 /** Calls an agent route as `{project, agent, user, thread}`, and returns the reply's text. */
 export function asAgent(who, method, path, options) {
-  const ids = { "X-Project-Id": who.project, "X-Agent-Id": who.agent, "X-User-Id": who.user, "X-Thread-Id": who.thread };
+  const ids = {
+    "X-Project-Id": who.project,
+    "X-Agent-Id": who.agent,
+    "X-User-Id": who.user,
+    "X-Thread-Id": who.thread,
+  };
   const given = Object.entries(ids).filter(([, id]) => id);
   const headers = Object.fromEntries(given.map(([name, id]) => [name, encodeURIComponent(id)]));
   return send(method, `v1/${path}`, { ...options, headers });

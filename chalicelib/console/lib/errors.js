@@ -13,7 +13,9 @@ const ownWords = (code) =>
     project_not_found: t("There is no such project."),
     project_deleting: t("This project is being deleted."),
     agent_not_found: t("There is no such agent."),
-    bad_encoding: t("The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251."),
+    bad_encoding: t(
+      "The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251.",
+    ),
     empty_file: t("The file is empty."),
     file_changed: t("The file has changed or moved since you chose it. Choose it again."),
     busy: t("The service is busy. Try again in a moment."),

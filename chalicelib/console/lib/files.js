@@ -34,18 +34,27 @@ function unpack(file, { before, offset, length, after, size }) {
   });
   const packed = new Blob([decode(before), file.slice(offset, offset + length), decode(after)]);
   const stream = packed.stream().pipeThrough(new DecompressionStream("gzip")).pipeThrough(noLarger);
-  return new Response(stream).blob().catch(() => Promise.reject(new ApiError(400, { code: "bad_file", message: "The file is damaged." })));
+  return new Response(stream)
+    .blob()
+    .catch(() => Promise.reject(new ApiError(400, { code: "bad_file", message: "The file is damaged." })));
 }
 
 /** Sends the byte ranges that the service asks for until it is done. Returns its last reply, with every problem. */
 export async function importFile(path, file, options, { signal, onProgress }) {
   const sources = { file, scratch: new Blob() };
   const problems = [];
-  const read = async ({ source, offset, length }) => ({ source, offset, data: await encode(sources[source].slice(offset, offset + length)) });
+  const read = async ({ source, offset, length }) => ({
+    source,
+    offset,
+    data: await encode(sources[source].slice(offset, offset + length)),
+  });
   let reply = { state: null, need: [], append: [] };
   do {
     for (const piece of reply.append) {
-      sources.scratch = new Blob([sources.scratch, piece.unpack ? await unpack(file, piece.unpack) : decode(piece.data)]);
+      sources.scratch = new Blob([
+        sources.scratch,
+        piece.unpack ? await unpack(file, piece.unpack) : decode(piece.data),
+      ]);
     }
     const parts = await Promise.all(reply.need.map(read));
     reply = await step(path, { ...options, size: file.size, state: reply.state, parts }, signal);

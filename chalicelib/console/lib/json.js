@@ -17,8 +17,8 @@ export function indent(text) {
   let depth = 0;
   const newline = () => `\n${"  ".repeat(depth)}`;
   const laidOut = tokensOf(text).map((token, at, tokens) => {
-    if (opens(token) && !closes(tokens[at + 1])) return depth++, token + newline();
-    if (closes(token) && !opens(tokens[at - 1])) return depth--, newline() + token;
+    if (opens(token) && !closes(tokens[at + 1])) return (depth++, token + newline());
+    if (closes(token) && !opens(tokens[at - 1])) return (depth--, newline() + token);
     if (token === ",") return token + newline();
     return token === ":" ? ": " : token;
   });
@@ -44,7 +44,7 @@ export function parseToolReply(text) {
     }
     const start = at + 2;
     let depth = 0;
-    for (at = start; (depth += opens(tokens[at]) - closes(tokens[at])) > 0; ) at++;
+    for (at = start; (depth += opens(tokens[at]) - closes(tokens[at])) > 0;) at++;
     out.push(`"value_json":${JSON.stringify(tokens.slice(start, at + 1).join(""))}`);
   }
   return JSON.parse(out.join(""));

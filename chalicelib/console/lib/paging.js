@@ -18,7 +18,7 @@ export function usePages(path, field, query = {}) {
     const { signal } = (stop.current = new AbortController());
     setState((old) => ({ ...(cursor ? old : START), asked, loading: true, error: null }));
     try {
-      for (let wanted = PAGE, loading = true; loading; ) {
+      for (let wanted = PAGE, loading = true; loading;) {
         const page = await admin("GET", path, { query: { ...query, limit: PAGE, cursor }, signal });
         if (signal.aborted) return;
         cursor = page.next_cursor;

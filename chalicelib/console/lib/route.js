@@ -1,5 +1,6 @@
 // The page and its filters live after the "#": any static host serves that, and no log records it.
-import { shared } from "./view.js";
+import { t } from "./i18n.js";
+import { shared, useLayoutEffect } from "./view.js";
 
 function read() {
   const [, page, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
@@ -7,7 +8,20 @@ function read() {
 }
 
 export const route = shared(read());
-addEventListener("hashchange", () => route.set(read()));
+
+let unfinished = 0;
+export const mayLeave = () => !unfinished || confirm(t("Leave this page? What is unfinished here will be lost."));
+
+addEventListener("beforeunload", (event) => unfinished && event.preventDefault());
+addEventListener("hashchange", (event) => (mayLeave() ? route.set(read()) : history.pushState(null, "", event.oldURL)));
+
+/** While `active`, going back, following a link or closing the tab asks first. */
+export function useLeaveWarning(active) {
+  useLayoutEffect(() => {
+    unfinished += active ? 1 : 0;
+    return () => (unfinished -= active ? 1 : 0);
+  }, [active]);
+}
 
 /** "?a=1" for the parameters that have a value. */
 export function queryString(params = {}) {

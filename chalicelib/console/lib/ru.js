@@ -13,6 +13,7 @@ export default {
   "Access keys": "Ключи доступа",
   "Sign out": "Выйти",
   "Skip to content": "К содержимому",
+  "Leave this page? What is unfinished here will be lost.": "Уйти с этой страницы? Всё незаконченное пропадёт.",
   Messages: "Сообщения",
   Menu: "Меню",
   "Current project": "Текущий проект",
@@ -27,7 +28,8 @@ export default {
   "See and correct what your agents remember.": "Смотрите и исправляйте то, что помнят агенты.",
   "Your key no longer works. Sign in with another.": "Ваш ключ больше не действует. Войдите с другим.",
   "Service address": "Адрес сервиса",
-  "Your key is sent to this address. The service must list {origin} in FACTKEEP_ALLOWED_ORIGINS.": "Ключ будет отправлен на этот адрес. В настройке сервиса FACTKEEP_ALLOWED_ORIGINS должен быть указан {origin}.",
+  "Your key is sent to this address. The service must list {origin} in FACTKEEP_ALLOWED_ORIGINS.":
+    "Ключ будет отправлен на этот адрес. В настройке сервиса FACTKEEP_ALLOWED_ORIGINS должен быть указан {origin}.",
   "Admin key": "Ключ администратора",
   "“factkeep serve” prints it on its first start.": "Его показывает «factkeep serve» при первом запуске.",
   "Stay signed in on this device": "Не выходить на этом устройстве",
@@ -59,7 +61,8 @@ export default {
   "To confirm, type {name}": "Для подтверждения введите {name}",
   "Deleted so far: {n}": "Уже удалено: {n}",
   "This ID is taken.": "Этот ID уже занят.",
-  "Lower-case Latin letters, digits, “-” and “_”. It cannot change later.": "Строчные латинские буквы, цифры, «-» и «_». Изменить его потом нельзя.",
+  "Lower-case Latin letters, digits, “-” and “_”. It cannot change later.":
+    "Строчные латинские буквы, цифры, «-» и «_». Изменить его потом нельзя.",
 
   // A record
   Scope: "Область",
@@ -105,7 +108,8 @@ export default {
   Reset: "Сбросить",
   "Still searching…": "Поиск продолжается…",
   "Nothing found": "Ничего не найдено",
-  "This search looks at keys only, and a user ID must match exactly.": "Поиск идёт только по ключам, а ID пользователя должен совпадать точно.",
+  "This search looks at keys only, and a user ID must match exactly.":
+    "Поиск идёт только по ключам, а ID пользователя должен совпадать точно.",
   "Showing {n} so far": "Пока показано: {n}",
   "{n} record|{n} records": "{n} запись|{n} записи|{n} записей",
   Select: "Выбрать",
@@ -119,9 +123,12 @@ export default {
   "Delete {n} record?|Delete {n} records?": "Удалить {n} запись?|Удалить {n} записи?|Удалить {n} записей?",
   "Deleted {n} record|Deleted {n} records": "Удалена {n} запись|Удалены {n} записи|Удалено {n} записей",
   "Organization records disappear from every project.": "Записи организации исчезнут из всех проектов.",
-  "Project and organization records can be restored from “Recently deleted” for 30 days.": "Записи проекта и организации можно в течение 30 дней восстановить в разделе «Недавно удалённые».",
-  "The record is forgotten with its history. This cannot be undone.": "Запись будет удалена вместе с историей. Это действие нельзя отменить.",
-  "User and thread records ({n}) are forgotten with their history. This cannot be undone.": "Записи пользователей и диалогов ({n}) будут удалены вместе с историей. Это действие нельзя отменить.",
+  "Project and organization records can be restored from “Recently deleted” for 30 days.":
+    "Записи проекта и организации можно в течение 30 дней восстановить в разделе «Недавно удалённые».",
+  "The record is forgotten with its history. This cannot be undone.":
+    "Запись будет удалена вместе с историей. Это действие нельзя отменить.",
+  "User and thread records ({n}) are forgotten with their history. This cannot be undone.":
+    "Записи пользователей и диалогов ({n}) будут удалены вместе с историей. Это действие нельзя отменить.",
 
   // First steps
   "Nothing is remembered yet": "В памяти пока пусто",
@@ -143,24 +150,29 @@ export default {
   "A short name, such as delivery_address.": "Короткое имя, например адрес_доставки.",
   "Scope, owner and key cannot change.": "Область, владелец и ключ не меняются.",
   "Leave it empty if the conversation has no user.": "Оставьте пустым, если диалог анонимный.",
+  "An object, a list, a number, true or false.": "Объект, список, число, true или false.",
   "Valid JSON": "Корректный JSON",
   "Not valid JSON": "Некорректный JSON",
   "A value cannot be null": "Значение не может быть null",
   "Tidy up": "Выровнять",
   "Type, confidence, expiry and lock": "Тип, уверенность, срок и защита",
   "A new value resets it to 1, unless you change it too.": "С новым значением станет 1, если не задать другую.",
-  "Agents can read it, but cannot change or delete it.": "Агенты могут читать запись, но не могут изменить или удалить её.",
+  "Agents can read it, but cannot change or delete it.":
+    "Агенты могут читать запись, но не могут изменить или удалить её.",
   "Created {date}": "Создано {date}",
   "Record added": "Запись добавлена",
-  "Only an admin of the whole organization can change this record.": "Эту запись может изменить только администратор организации.",
+  "Only an admin of the whole organization can change this record.":
+    "Эту запись может изменить только администратор организации.",
   "Discard your changes?": "Закрыть без сохранения?",
   "They have not been saved.": "Ваши изменения будут потеряны.",
   Discard: "Не сохранять",
   "This record changed while you were editing.": "Пока вы редактировали, запись изменилась.",
-  "The form below has your edits on top of the saved version. If you save it, the saved version stays in the history.": "В форме ниже ваши правки поверх сохранённой версии. Если сохранить их, прежняя версия останется в истории.",
+  "The form below has your edits on top of the saved version. If you save it, the saved version stays in the history.":
+    "В форме ниже ваши правки поверх сохранённой версии. Если сохранить их, прежняя версия останется в истории.",
   "Saved version": "Сохранённая версия",
   "Your version": "Ваша версия",
-  "This record was deleted while you were editing. Your text is still here: add it again, or cancel.": "Пока вы редактировали, запись удалили. Ваш текст остался в форме: добавьте запись заново или нажмите «Отмена».",
+  "This record was deleted while you were editing. Your text is still here: add it again, or cancel.":
+    "Пока вы редактировали, запись удалили. Ваш текст остался в форме: добавьте запись заново или нажмите «Отмена».",
 
   // History
   History: "История",
@@ -178,7 +190,8 @@ export default {
   "This record has no history.": "У этой записи нет истории.",
   "Recently deleted": "Недавно удалённые",
   Deleted: "Удалено",
-  "Project and organization records stay here for 30 days. User and thread records are forgotten at once.": "Записи проекта и организации хранятся здесь 30 дней. Записи пользователей и диалогов удаляются сразу и навсегда.",
+  "Project and organization records stay here for 30 days. User and thread records are forgotten at once.":
+    "Записи проекта и организации хранятся здесь 30 дней. Записи пользователей и диалогов удаляются сразу и навсегда.",
   "Nothing was deleted recently": "Недавно удалённых записей нет",
 
   // Agents
@@ -206,33 +219,41 @@ export default {
   "This agent has no key yet.": "У агента пока нет ключа.",
   "Delete the agent": "Удаление агента",
   "Delete the agent “{id}”?": "Удалить агента «{id}»?",
-  "Its keys stop working. The records that it saved stay.": "Его ключи перестанут работать. Сохранённые им записи останутся.",
+  "Its keys stop working. The records that it saved stay.":
+    "Его ключи перестанут работать. Сохранённые им записи останутся.",
   "Agent deleted": "Агент удалён",
 
   // What the agent sees
-  "Pick an agent, a user and a thread to see memory exactly as the agent does.": "Выберите агента, пользователя и диалог, чтобы увидеть память глазами агента.",
+  "Pick an agent, a user and a thread to see memory exactly as the agent does.":
+    "Выберите агента, пользователя и диалог, чтобы увидеть память глазами агента.",
   "Search by content": "Поиск по содержанию",
   "A user's message, such as “where do I live?”": "Сообщение пользователя, например «где я живу?»",
   Show: "Показать",
-  "This agent gets no memory tools, instructions or facts.": "Агент не получает ни инструментов памяти, ни инструкций, ни фактов.",
+  "This agent gets no memory tools, instructions or facts.":
+    "Агент не получает ни инструментов памяти, ни инструкций, ни фактов.",
   Facts: "Факты",
   "The most relevant first.": "Сначала самые подходящие.",
   "With no user ID, no user's facts are shown.": "Без ID пользователя факты пользователей не видны.",
   "The agent sees no facts here.": "Здесь агент не видит ни одного факта.",
-  "Search by meaning is not available now, so this matched words only.": "Поиск по смыслу сейчас недоступен, поэтому искали только по словам.",
-  "Not yet searchable by meaning: {n}. These are matched by words.": "Ещё не готовы к поиску по смыслу: {n}. Их пока ищем по словам.",
+  "Search by meaning is not available now, so this matched words only.":
+    "Поиск по смыслу сейчас недоступен, поэтому искали только по словам.",
+  "Not yet searchable by meaning: {n}. These are matched by words.":
+    "Ещё не готовы к поиску по смыслу: {n}. Их пока ищем по словам.",
   "Context block": "Блок контекста",
-  "What your application can put in the prompt before each turn.": "Его ваше приложение может добавлять в промпт перед каждым ответом.",
+  "What your application can put in the prompt before each turn.":
+    "Его ваше приложение может добавлять в промпт перед каждым ответом.",
   Tools: "Инструменты",
   Tool: "Инструмент",
-  "Try a call as this agent. It is real: what you save or delete here stays so.": "Вызовите инструмент от имени агента. Вызов настоящий: сохранение и удаление меняют память.",
+  "Try a call as this agent. It is real: what you save or delete here stays so.":
+    "Вызовите инструмент от имени агента. Вызов настоящий: сохранение и удаление меняют память.",
   "The agent gets no tools here.": "Здесь агент не получает инструментов.",
   "Call the tool": "Вызвать",
   Reply: "Ответ",
   Schema: "Схема",
   Instructions: "Инструкции",
   "What the agent is told about its memory.": "Что агенту сообщается о его памяти.",
-  "A user or thread record is forgotten with its history. This cannot be undone.": "Запись пользователя или диалога удаляется вместе с историей. Это действие нельзя отменить.",
+  "A user or thread record is forgotten with its history. This cannot be undone.":
+    "Запись пользователя или диалога удаляется вместе с историей. Это действие нельзя отменить.",
 
   // Projects
   Welcome: "Добро пожаловать",
@@ -246,7 +267,8 @@ export default {
   "Open now": "Открыт сейчас",
   "Partly deleted": "Удалён не до конца",
   "Delete the project “{id}”?": "Удалить проект «{id}»?",
-  "Its agents, keys, records and history are all deleted. Organization records stay.": "Будут удалены его агенты, ключи, записи и история. Записи организации останутся.",
+  "Its agents, keys, records and history are all deleted. Organization records stay.":
+    "Будут удалены его агенты, ключи, записи и история. Записи организации останутся.",
   "Project deleted": "Проект удалён",
 
   // Keys
@@ -261,7 +283,8 @@ export default {
   "Uses the memory tools as one agent.": "Пользуется памятью от имени одного агента.",
   "Sees and changes everything in one project.": "Видит и меняет всё в одном проекте.",
   "Sees and changes everything, in every project.": "Видит и меняет всё во всех проектах.",
-  "Optional. The key will then work for this user only.": "Необязательно. Ключ будет работать только для этого пользователя.",
+  "Optional. The key will then work for this user only.":
+    "Необязательно. Ключ будет работать только для этого пользователя.",
   "Your new key": "Ваш новый ключ",
   "Copy it now. It will not be shown again.": "Скопируйте его сейчас. Больше он показан не будет.",
   "I have saved it": "Ключ сохранён",
@@ -272,7 +295,8 @@ export default {
   "Key revoked": "Ключ отозван",
   "The last admin key cannot be revoked": "Последний ключ администратора отозвать нельзя",
   "Connect a client": "Подключение клиента",
-  "Put an agent's key in place of AGENT_KEY. A new key comes with this filled in.": "Замените AGENT_KEY ключом агента. При создании ключа он подставляется сам.",
+  "Put an agent's key in place of AGENT_KEY. A new key comes with this filled in.":
+    "Замените AGENT_KEY ключом агента. При создании ключа он подставляется сам.",
   Client: "Клиент",
   "MCP over HTTP": "MCP по HTTP",
   "MCP over stdio": "MCP по stdio",
@@ -280,11 +304,13 @@ export default {
 
   // Import and export
   Import: "Импорт",
-  "The whole file is checked first. Nothing is written until you confirm.": "Сначала проверим весь файл. Без вашего подтверждения ничего не запишется.",
+  "The whole file is checked first. Nothing is written until you confirm.":
+    "Сначала проверим весь файл. Без вашего подтверждения ничего не запишется.",
   "File to import": "Файл для импорта",
   "Choose a file, or drop it here": "Выберите файл или перетащите его сюда",
   "Choose another, or the same one after you change it": "Выберите другой файл или этот же после исправлений",
-  "A sheet needs a header row, in English or Russian, like this one. You can add a “Description” column.": "В таблице нужна строка заголовков, на русском или английском, как здесь. Можно добавить столбец «Описание».",
+  "A sheet needs a header row, in English or Russian, like this one. You can add a “Description” column.":
+    "В таблице нужна строка заголовков, на русском или английском, как здесь. Можно добавить столбец «Описание».",
   Example: "Пример",
   opening_hours: "часы_работы",
   phone: "телефон",
@@ -298,18 +324,21 @@ export default {
   "More options": "Дополнительно",
   "Only this sheet": "Только этот лист",
   "This file is a full backup": "Это полная резервная копия",
-  "Restores every project and agent in it, not only this project.": "Восстановятся все проекты и агенты из файла, а не только этот проект.",
+  "Restores every project and agent in it, not only this project.":
+    "Восстановятся все проекты и агенты из файла, а не только этот проект.",
   "Checking the file…": "Проверяем файл…",
   "Writing records…": "Записываем…",
   Stop: "Остановить",
   "Skip these columns: {names}": "Пропустить столбцы: {names}",
   "The file is ready to import. Nothing is written yet.": "Файл готов к импорту. Пока ничего не записано.",
   "This file changes no records.": "Этот файл не меняет ни одной записи.",
-  "{n} row needs mending. Nothing was written.|{n} rows need mending. Nothing was written.": "Нужно исправить {n} строку. Ничего не записано.|Нужно исправить {n} строки. Ничего не записано.|Нужно исправить {n} строк. Ничего не записано.",
+  "{n} row needs mending. Nothing was written.|{n} rows need mending. Nothing was written.":
+    "Нужно исправить {n} строку. Ничего не записано.|Нужно исправить {n} строки. Ничего не записано.|Нужно исправить {n} строк. Ничего не записано.",
   "Import {n} record|Import {n} records": "Импортировать {n} запись|Импортировать {n} записи|Импортировать {n} записей",
   "The import is finished.": "Импорт завершён.",
   "The import is finished, but some rows were not written.": "Импорт завершён, но часть строк не записана.",
-  "The import stopped, and some records may be written already. Run it again to finish: nothing will be doubled.": "Импорт прерван, часть записей могла сохраниться. Запустите его снова: дубликатов не будет.",
+  "The import stopped, and some records may be written already. Run it again to finish: nothing will be doubled.":
+    "Импорт прерван, часть записей могла сохраниться. Запустите его снова: дубликатов не будет.",
   "{n}": "{n}",
   New: "Новые",
   Overwritten: "С перезаписью",
@@ -321,16 +350,21 @@ export default {
   Problem: "Ошибка",
   "Only the first {n} are listed.": "Показаны только первые {n}.",
   "The same record is already in row {row}.": "Такая запись уже есть в строке {row}.",
-  "It has no scope. Add one, or choose a scope for such rows above.": "Не указана область. Добавьте её в файл или выберите выше.",
+  "It has no scope. Add one, or choose a scope for such rows above.":
+    "Не указана область. Добавьте её в файл или выберите выше.",
   "It needs a user ID.": "Не указан ID пользователя.",
   "It needs a thread ID.": "Не указан ID диалога.",
   "It has no value.": "Не указано значение.",
-  "It belongs to another project. For a full backup, see “More options”.": "Строка из другого проекта. Для полной копии откройте «Дополнительно».",
-  "The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251.": "Текст файла не в выбранной кодировке. Укажите другую в поле «Кодировка»: русский Excel обычно сохраняет в Windows-1251.",
+  "It belongs to another project. For a full backup, see “More options”.":
+    "Строка из другого проекта. Для полной копии откройте «Дополнительно».",
+  "The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251.":
+    "Текст файла не в выбранной кодировке. Укажите другую в поле «Кодировка»: русский Excel обычно сохраняет в Windows-1251.",
   "The file is empty.": "Файл пуст.",
-  "The file has changed or moved since you chose it. Choose it again.": "После выбора файл изменили или переместили. Выберите его ещё раз.",
+  "The file has changed or moved since you chose it. Choose it again.":
+    "После выбора файл изменили или переместили. Выберите его ещё раз.",
   "The file cannot be read.": "Не удалось прочитать файл.",
-  "The file has no header row with “Key” and “Value”.": "В файле нет строки заголовков со столбцами «Ключ» и «Значение».",
+  "The file has no header row with “Key” and “Value”.":
+    "В файле нет строки заголовков со столбцами «Ключ» и «Значение».",
   "Some of the file's columns are not known.": "В файле есть незнакомые столбцы.",
   Export: "Экспорт",
   "What to export": "Что экспортировать",
@@ -338,42 +372,55 @@ export default {
   "Only the scope “{scope}”": "Только область «{scope}»",
   "A full backup: every project, with its agents": "Полная копия: все проекты и их агенты",
   "Organization records are exported on their own.": "Записи организации экспортируются отдельно.",
-  "Their records, threads and history, and the shared records that name them.": "Его записи, диалоги и история, а также общие записи, где указан его ID.",
+  "Their records, threads and history, and the shared records that name them.":
+    "Его записи, диалоги и история, а также общие записи, где указан его ID.",
   Format: "Формат",
-  "Keeps every field exactly. Best for a backup or a move.": "Точно сохраняет все поля. Подходит для резервной копии и переноса.",
+  "Keeps every field exactly. Best for a backup or a move.":
+    "Точно сохраняет все поля. Подходит для резервной копии и переноса.",
   "For reading and editing in a spreadsheet.": "Для просмотра и правки в таблице.",
   Download: "Скачать",
   "Rows so far: {n}": "Готово строк: {n}",
-  "Exported {n} row.|Exported {n} rows.": "Экспортирована {n} строка.|Экспортированы {n} строки.|Экспортировано {n} строк.",
+  "Exported {n} row.|Exported {n} rows.":
+    "Экспортирована {n} строка.|Экспортированы {n} строки.|Экспортировано {n} строк.",
 
   // User data
-  "When a user asks for a copy of their data, or to be forgotten.": "Если пользователь просит выдать копию его данных или удалить их.",
+  "When a user asks for a copy of their data, or to be forgotten.":
+    "Если пользователь просит выдать копию его данных или удалить их.",
   "Exactly as your application sends it": "Точно так, как его передаёт ваше приложение",
   "Records in this project: {n}.": "Записей в этом проекте: {n}.",
   "Records in this project: at least {n}.": "Записей в этом проекте: не меньше {n}.",
-  "This project has no records of this user. The ID must match exactly.": "В этом проекте нет записей такого пользователя. ID должен совпадать точно.",
+  "This project has no records of this user. The ID must match exactly.":
+    "В этом проекте нет записей такого пользователя. ID должен совпадать точно.",
   "Show the records": "Показать записи",
+  Erasure: "Полное удаление",
   Erase: "Стереть",
   "Erase this user": "Стереть данные пользователя",
   "Erase everything about “{user}”?": "Стереть все данные пользователя «{user}»?",
-  "Their records, threads and history are deleted from this project, and their ID is removed from shared records.": "Его записи, диалоги и история будут удалены из этого проекта, а его ID — убран из общих записей.",
+  "Their records, threads and history are deleted from this project, and their ID is removed from shared records.":
+    "Его записи, диалоги и история будут удалены из этого проекта, а его ID — убран из общих записей.",
   "The user is erased. Records deleted: {n}.": "Данные пользователя стёрты. Удалено записей: {n}.",
 
   // Errors
-  "The service cannot be reached. Check your connection and try again.": "Нет связи с сервисом. Проверьте подключение и повторите.",
+  "The service cannot be reached. Check your connection and try again.":
+    "Нет связи с сервисом. Проверьте подключение и повторите.",
   "The service did not answer properly. Try again in a moment.": "Сервис не ответил как следует. Повторите чуть позже.",
   "This is an agent's key. The console needs an admin key.": "Это ключ агента. Для консоли нужен ключ администратора.",
   "This key is not valid. It may have been revoked.": "Ключ не подходит. Возможно, он отозван.",
-  "A record with this key already exists in this scope. Edit that one, or choose another key.": "В этой области уже есть запись с таким ключом. Измените её или выберите другой ключ.",
-  "Someone changed this record a moment ago. Look at it again first.": "Эту запись только что изменили. Сначала посмотрите её ещё раз.",
-  "This record no longer exists. It was deleted, or it expired.": "Этой записи больше нет: её удалили, или истёк её срок.",
-  "This is the organization's last admin key. Create another before you revoke it.": "Это последний ключ администратора организации. Сначала создайте другой.",
+  "A record with this key already exists in this scope. Edit that one, or choose another key.":
+    "В этой области уже есть запись с таким ключом. Измените её или выберите другой ключ.",
+  "Someone changed this record a moment ago. Look at it again first.":
+    "Эту запись только что изменили. Сначала посмотрите её ещё раз.",
+  "This record no longer exists. It was deleted, or it expired.":
+    "Этой записи больше нет: её удалили, или истёк её срок.",
+  "This is the organization's last admin key. Create another before you revoke it.":
+    "Это последний ключ администратора организации. Сначала создайте другой.",
   "There is no such project.": "Такого проекта нет.",
   "This project is being deleted.": "Этот проект удаляется.",
   "There is no such agent.": "Такого агента нет.",
   "The service is busy. Try again in a moment.": "Сервис перегружен. Повторите чуть позже.",
   "The service is unavailable. Try again in a moment.": "Сервис недоступен. Повторите чуть позже.",
-  "The service failed. Try again, and check its log if it keeps failing.": "В сервисе произошёл сбой. Повторите, а если не поможет, посмотрите его журнал.",
+  "The service failed. Try again, and check its log if it keeps failing.":
+    "В сервисе произошёл сбой. Повторите, а если не поможет, посмотрите его журнал.",
   "This agent's memory is off.": "У этого агента выключена память.",
   "This scope is off for the agent.": "Эта область у агента выключена.",
   "The agent can only read this scope.": "Эту область агент может только читать.",

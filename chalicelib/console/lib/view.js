@@ -1,5 +1,5 @@
 // Preact with htm, and the hooks that the pages share. Templates put every value in as text.
-import { useEffect, useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
+import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import htm from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 
@@ -94,16 +94,6 @@ export function useForm(initial) {
   const set = (changes) => setValues((old) => ({ ...old, ...changes }));
   const bind = (name) => ({ name, value: values[name] ?? "", onValue: (value) => set({ [name]: value }) });
   return { values, set, bind };
-}
-
-/** While `active`, the browser asks before it closes or reloads the tab. */
-export function useLeaveWarning(active) {
-  useEffect(() => {
-    if (!active) return;
-    const warn = (event) => event.preventDefault();
-    addEventListener("beforeunload", warn);
-    return () => removeEventListener("beforeunload", warn);
-  }, [active]);
 }
 
 export const submit = (handler) => (event) => {

@@ -14,34 +14,77 @@ const DAY = 24 * HOUR;
 
 const accessName = (access) => (access === "write" ? t("Write") : t("Read"));
 
-export const AccessTags = ({ agent }) =>
-  html`<div class="row">
+export const AccessTags = ({ agent }) => html`
+  <div class="row">
     ${SCOPES.filter((scope) => agent.scopes[scope]).map(
-      (scope) => html`<${ScopeTag} scope=${scope}> · ${accessName(agent.scopes[scope]).toLowerCase()}<//>`,
+      (scope) => html`
+        <${ScopeTag} scope=${scope}>${` · ${accessName(agent.scopes[scope]).toLowerCase()}`}<//>
+      `,
     )}
-  </div>`;
+  </div>
+`;
 
 export function AgentsPage({ project }) {
   const agents = useLoad((signal) => listAgents(project, signal), [project]);
   const [creating, setCreating] = useState(false);
-  const create = html`<${Button} kind="primary" icon="plus" disabled=${!agents.data} onClick=${() => setCreating(true)}>${t("New agent")}<//>`;
-  const row = (agent) => html`<tr key=${agent.id}>
-    <td><a class="key" href=${link("agent", { id: agent.id })}>${agent.id}</a></td>
-    <td><span class=${agent.memory_enabled ? "state on" : "state"}>${agent.memory_enabled ? t("Memory is on") : t("Memory is off")}</span></td>
-    <td>${agent.memory_enabled && html`<${AccessTags} agent=${agent} />`}</td>
-    <td class="actions"><${LinkButton} kind="small" icon="pencil" href=${link("agent", { id: agent.id })}>${t("Edit")}<//></td>
-  </tr>`;
-  return html`<${Page} section=${t("Text agents")} title=${t("Agents")} actions=${create}>
-    <div class="card flush">
-      <${Loaded} from=${agents}>
-        ${(list) =>
-          list.length
-            ? html`<${Table} label=${t("Agents")} columns=${[t("Agent"), t("Memory"), t("Scopes"), t("Actions")]}>${list.map(row)}<//>`
-            : html`<${Empty} icon="agent" title=${t("No agents yet")} text=${t("Create one, then choose what it may remember.")} />`}
-      <//>
-    </div>
-    ${creating && html`<${NewAgent} project=${project} taken=${agents.data.map(({ id }) => id)} onClose=${() => setCreating(false)} />`}
-  <//>`;
+  const create = html`
+    <${Button} kind="primary" icon="plus" disabled=${!agents.data} onClick=${() => setCreating(true)}>
+      ${t("New agent")}
+    <//>
+  `;
+  const row = (agent) => html`
+    <tr key=${agent.id}>
+      <td><a class="key" href=${link("agent", { id: agent.id })}>${agent.id}</a></td>
+      <td>
+        <span class=${agent.memory_enabled ? "state on" : "state"}>
+          ${agent.memory_enabled ? t("Memory is on") : t("Memory is off")}
+        </span>
+      </td>
+      <td>
+        ${
+          agent.memory_enabled &&
+          html`
+            <${AccessTags} agent=${agent} />
+          `
+        }
+      </td>
+      <td class="actions">
+        <${LinkButton} kind="small" icon="pencil" href=${link("agent", { id: agent.id })}>${t("Edit")}<//>
+      </td>
+    </tr>
+  `;
+  return html`
+    <${Page} section=${t("Text agents")} title=${t("Agents")} actions=${create}>
+      <div class="card flush">
+        <${Loaded} from=${agents}>
+          ${(list) =>
+            list.length
+              ? html`
+                  <${Table} label=${t("Agents")} columns=${[t("Agent"), t("Memory"), t("Scopes"), t("Actions")]}>
+                    ${list.map(row)}
+                  <//>
+                `
+              : html`
+                  <${Empty}
+                    icon="agent"
+                    title=${t("No agents yet")}
+                    text=${t("Create one, then choose what it may remember.")}
+                  />
+                `}
+        <//>
+      </div>
+      ${
+        creating &&
+        html`
+          <${NewAgent}
+            project=${project}
+            taken=${agents.data.map(({ id }) => id)}
+            onClose=${() => setCreating(false)}
+          />
+        `
+      }
+    <//>
+  `;
 }
 
 function NewAgent({ project, taken, onClose }) {
@@ -50,9 +93,17 @@ function NewAgent({ project, taken, onClose }) {
     await admin("PUT", inProject(project, "agents", id), { body: {} });
     go("agent", { id });
   }
-  return html`<${ActionDialog} title=${t("New agent")} action=${t("Create")} ready=${!taken.includes(id)} run=${create} onClose=${onClose}>
-    <${IdField} taken=${taken} value=${id} onValue=${setId} />
-  <//>`;
+  return html`
+    <${ActionDialog}
+      title=${t("New agent")}
+      action=${t("Create")}
+      ready=${!taken.includes(id)}
+      run=${create}
+      onClose=${onClose}
+    >
+      <${IdField} taken=${taken} value=${id} onValue=${setId} />
+    <//>
+  `;
 }
 
 export function AgentPage({ me, project, params: { id = "" } }) {
@@ -71,40 +122,81 @@ export function AgentPage({ me, project, params: { id = "" } }) {
         toast(t("Agent deleted"));
       },
     });
-  const look = html`<${LinkButton} icon="eye" href=${link("agent-view", { agent: id })}>${t("What the agent sees")}<//>`;
-  return html`<${Page} section=${html`<a href=${link("agents")}>${t("Agents")}</a>`} title=${id || t("Agent")} actions=${agent.data && look}>
-    <${Loaded} from=${agent}>
-      ${(settings) => html`<div class="with-panel">
-        <div class="stack">
-          <${Card} title=${t("Access keys")} lead=${t("Your application calls the memory tools with one of these.")}
-            actions=${html`<${LinkButton} kind="small" icon="plus" href=${link("keys", { agent: id })}>${t("Create a key")}<//>`}>
-            <${Loaded} from=${keys}>${(all) => html`<${AgentKeys} keys=${all.filter((key) => key.agent === id)} />`}<//>
-          <//>
-          <${Card} title=${t("Delete the agent")} lead=${t("Its keys stop working. The records that it saved stay.")}
-            actions=${html`<${Button} kind="small destructive" icon="trash" onClick=${remove}>${t("Delete")}<//>`} />
-        </div>
-        <section class="card" aria-label=${t("Agent settings")}><${MemorySettings} key=${path} me=${me} path=${path} loaded=${settings} /></section>
-      </div>`}
+  const look = html`
+    <${LinkButton} icon="eye" href=${link("agent-view", { agent: id })}>${t("What the agent sees")}<//>
+  `;
+  return html`
+    <${Page}
+      section=${html`
+        <a href=${link("agents")}>${t("Agents")}</a>
+      `}
+      title=${id || t("Agent")}
+      actions=${agent.data && look}
+    >
+      <${Loaded} from=${agent}>
+        ${(settings) => html`
+          <div class="with-panel">
+            <div class="stack">
+              <${Card}
+                title=${t("Access keys")}
+                lead=${t("Your application calls the memory tools with one of these.")}
+                actions=${html`
+                  <${LinkButton} kind="small" icon="plus" href=${link("keys", { agent: id })}>${t("Create a key")}<//>
+                `}
+              >
+                <${Loaded} from=${keys}>
+                  ${(all) => html`
+                    <${AgentKeys} keys=${all.filter((key) => key.agent === id)} />
+                  `}
+                <//>
+              <//>
+              <${Card}
+                title=${t("Delete the agent")}
+                lead=${t("Its keys stop working. The records that it saved stay.")}
+                actions=${html`
+                  <${Button} kind="small destructive" icon="trash" onClick=${remove}>${t("Delete")}<//>
+                `}
+              />
+            </div>
+            <section class="card" aria-label=${t("Agent settings")}>
+              <${MemorySettings} key=${path} me=${me} path=${path} loaded=${settings} />
+            </section>
+          </div>
+        `}
+      <//>
     <//>
-  <//>`;
+  `;
 }
 
 function AgentKeys({ keys }) {
-  if (!keys.length) return html`<p class="muted">${t("This agent has no key yet.")}</p>`;
-  return html`<ul class="list">
-    ${keys.map((key) => html`<li class="row spread"><bdi class="key">${key.name || key.id}</bdi><span class="hint"><${When} at=${key.created_at} /></span></li>`)}
-  </ul>`;
+  if (!keys.length)
+    return html`
+      <p class="muted">${t("This agent has no key yet.")}</p>
+    `;
+  return html`
+    <ul class="list">
+      ${keys.map(
+        (key) => html`
+          <li class="row spread">
+            <bdi class="key">${key.name || key.id}</bdi>
+            <span class="hint"><${When} at=${key.created_at} /></span>
+          </li>
+        `,
+      )}
+    </ul>
+  `;
 }
 
 /** Each change shows at once and is saved in its turn. A refusal puts back what is really stored. */
 function useAutosave(path, loaded) {
   const [state, setState] = useState({ agent: loaded });
   const queue = useRef({ last: Promise.resolve(), stored: loaded }).current;
-  function change(body) {
-    setState((old) => ({ agent: { ...old.agent, ...body }, saving: true }));
+  function change(changesTo) {
+    setState((old) => ({ agent: { ...old.agent, ...changesTo(old.agent) }, saving: true }));
     const turn = (queue.last = queue.last.then(async () => {
       try {
-        queue.stored = await admin("PUT", path, { body });
+        // Read again first, or a page left open would give back a scope that someone has taken away.
+        queue.stored = await admin("PUT", path, { body: changesTo(await admin("GET", path)) });
         if (turn === queue.last) setState((old) => ({ agent: queue.stored, error: old.error, saved: !old.error }));
       } catch (error) {
         setState({ agent: queue.stored, error });
@@ -116,36 +208,82 @@ function useAutosave(path, loaded) {
 
 function MemorySettings({ me, path, loaded }) {
   const { agent, change, saving, saved, error } = useAutosave(path, loaded);
-  function setScope(scope, access) {
-    const scopes = Object.entries({ ...agent.scopes, [scope]: access }).filter(([, given]) => given);
-    change({ scopes: Object.fromEntries(scopes) });
-  }
+  const setScope = (scope, access) => change(({ scopes }) => ({ scopes: { ...scopes, [scope]: access || undefined } }));
   const ttl = agent.thread_ttl_seconds ?? 0;
-  const lifetimes = [...new Set([0, HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY, ttl])].map((seconds) => [seconds, lifetime(seconds)]);
-  return html`<${Section} open title=${t("Long-term memory")}>
-    <${Check} role="switch" label=${t("Enable memory")} hint=${t("Gives the agent tools to save, find and forget facts.")}
-      value=${agent.memory_enabled} onValue=${(memory_enabled) => change({ memory_enabled })} />
-    ${agent.memory_enabled &&
-    html`<ul class="list" aria-label=${t("Scopes")}>
-        ${SCOPES.map(
-          (scope) => html`<li class="scope-setting">
-            <${Check} label=${scopeName(scope)} hint=${scopeHint(scope)} value=${agent.scopes[scope]}
-              onValue=${(on) => setScope(scope, on && (scope === "organization" ? "read" : "write"))} />
-            ${agent.scopes[scope] &&
-            html`<${Choice} label=${t("Access: {scope}", { scope: scopeName(scope) })} value=${agent.scopes[scope]}
-              options=${[["read", accessName("read")], ["write", accessName("write"), !mayWrite(me, scope)]]}
-              onValue=${(access) => setScope(scope, access)} />`}
-          </li>`,
-        )}
-      </ul>
-      ${agent.scopes.thread &&
-      html`<${Field} label=${t("Keep new thread records")} options=${lifetimes} value=${ttl}
-        onValue=${(seconds) => change({ thread_ttl_seconds: Number(seconds) })} />`}`}
-    <${Failure} error=${error} />
-    <p class="hint" role="status">
-      ${saved ? html`<span class="good-text"><${Icon} name="check" />${t("Saved")}</span>` : saving ? t("Saving…") : t("Changes are saved as you make them.")}
-    </p>
-  <//>`;
+  const lifetimes = [...new Set([0, HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY, ttl])].map((seconds) => [
+    seconds,
+    lifetime(seconds),
+  ]);
+  return html`
+    <${Section} open title=${t("Long-term memory")}>
+      <${Check}
+        role="switch"
+        label=${t("Enable memory")}
+        hint=${t("Gives the agent tools to save, find and forget facts.")}
+        value=${agent.memory_enabled}
+        onValue=${(memory_enabled) => change(() => ({ memory_enabled }))}
+      />
+      ${
+        agent.memory_enabled &&
+        html`
+          <ul class="list" aria-label=${t("Scopes")}>
+            ${SCOPES.map(
+              (scope) => html`
+                <li class="scope-setting">
+                  <${Check}
+                    label=${scopeName(scope)}
+                    hint=${scopeHint(scope)}
+                    value=${agent.scopes[scope]}
+                    onValue=${(on) => setScope(scope, on && (scope === "organization" ? "read" : "write"))}
+                  />
+                  ${
+                    agent.scopes[scope] &&
+                    html`
+                      <${Choice}
+                        label=${t("Access: {scope}", { scope: scopeName(scope) })}
+                        value=${agent.scopes[scope]}
+                        options=${[
+                          ["read", accessName("read")],
+                          ["write", accessName("write"), !mayWrite(me, scope)],
+                        ]}
+                        onValue=${(access) => setScope(scope, access)}
+                      />
+                    `
+                  }
+                </li>
+              `,
+            )}
+          </ul>
+          ${
+            agent.scopes.thread &&
+            html`
+              <${Field}
+                label=${t("Keep new thread records")}
+                options=${lifetimes}
+                value=${ttl}
+                onValue=${(seconds) => change(() => ({ thread_ttl_seconds: Number(seconds) }))}
+              />
+            `
+          }
+        `
+      }
+      <${Failure} error=${error} />
+      <p class="hint" role="status">
+        ${
+          saved
+            ? html`
+                <span class="good-text">
+                  <${Icon} name="check" />
+                  ${t("Saved")}
+                </span>
+              `
+            : saving
+              ? t("Saving…")
+              : t("Changes are saved as you make them.")
+        }
+      </p>
+    <//>
+  `;
 }
 
 function lifetime(seconds) {

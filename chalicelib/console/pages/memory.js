@@ -5,8 +5,17 @@ import { usePages } from "../lib/paging.js";
 import { link, setParams } from "../lib/route.js";
 import { html, submit, useForm, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
 import { Button, Field, IconButton, LinkButton } from "../ui/controls.js";
-import { authorName, isShared, KeyAndNote, mayWrite, Owner, scopeOptions, ScopeTag, ValuePreview } from "../ui/facts.js";
-import { Empty, More, Page, Table, When } from "../ui/layout.js";
+import {
+  isShared,
+  KeyAndNote,
+  LastChange,
+  mayWrite,
+  Owner,
+  scopeOptions,
+  ScopeTag,
+  ValuePreview,
+} from "../ui/facts.js";
+import { Empty, More, Page, Table } from "../ui/layout.js";
 import { confirm, openMenu, toast } from "../ui/overlays.js";
 import { FactEditor, OpenFact } from "./fact-editor.js";
 import { FirstSteps } from "./first-steps.js";
@@ -25,7 +34,10 @@ export function MemoryPage({ me, project, params }) {
   const { q = "", scope = "", user = "" } = params;
   const pages = usePages(inProject(project, "facts"), "facts", { q, scope, user });
   const facts = useMemo(() => newestFirst(pages.items), [pages.items]);
-  const selection = useSelection(facts.filter((fact) => mayWrite(me, fact.scope)), [q, scope, user]);
+  const selection = useSelection(
+    facts.filter((fact) => mayWrite(me, fact.scope)),
+    [q, scope, user],
+  );
   const [adding, setAdding] = useState(false);
   const filtered = Boolean(q || scope || user);
 
@@ -37,37 +49,97 @@ export function MemoryPage({ me, project, params }) {
 
   const actions = html`
     <${LinkButton} icon="history" href=${link("deleted")}>${t("Recently deleted")}<//>
-    <${Button} kind="primary" icon="plus" title=${t("Add a record")} onClick=${add}>${t("Memory")}<//>`;
+    <${Button} kind="primary" icon="plus" title=${t("Add a record")} onClick=${add}>${t("Memory")}<//>
+  `;
   const columns = [selection.all, t("Scope"), t("Key"), t("Value"), t("Updated"), t("Actions")];
 
-  return html`<${Page} section=${t("Text agents")} title=${t("Memory")} actions=${actions}>
-    <div class="card flush">
-      <${Filters} applied=${{ q, scope, user }} onSame=${pages.reload} />
-      ${facts.length > 0 &&
-      html`<${Table} kind="facts" label=${t("Memory")} columns=${columns}>
-        ${facts.map((fact) => html`<${Row} key=${fact.id} ...${{ me, fact, selection, remove }} />`)}
-      <//>`}
-      ${pages.empty && (filtered ? html`<${NothingFound} q=${q} />` : html`<${FirstSteps} project=${project} onAdd=${add} />`)}
-      <${More} pages=${pages} working=${filtered ? t("Still searching…") : null} />
-    </div>
-    <p class="count" role="status">
-      ${facts.length > 0 &&
-      (pages.cursor ? t("Showing {n} so far", { n: facts.length }) : t("{n} record|{n} records", { n: facts.length }))}
-    </p>
-    ${selection.chosen.length > 0 &&
-    html`<div class="bulk" role="group" aria-label=${t("Selected records")}>
-      <span role="status">${t("Selected: {n}", { n: selection.chosen.length })}</span>
-      <${Button} kind="quiet" onClick=${selection.clear}>${t("Clear selection")}<//>
-      <${Button} kind="danger" icon="trash" onClick=${() => remove(selection.chosen)}>${t("Delete selected")}<//>
-    </div>`}
-    ${adding &&
-    html`<${FactEditor} me=${me} project=${project} start=${{ scope, user }} onSaved=${put} onClose=${() => setAdding(false)} />`}
-    ${params.edit &&
-    html`<${OpenFact} key=${params.edit} me=${me} project=${project} id=${params.edit}
-      known=${facts.find(({ id }) => id === params.edit)} onSaved=${put} onClose=${closeRecord} />`}
-    ${params.history &&
-    html`<${History} key=${params.history} me=${me} project=${project} id=${params.history} onRestored=${put} onClose=${closeRecord} />`}
-  <//>`;
+  return html`
+    <${Page} section=${t("Text agents")} title=${t("Memory")} actions=${actions}>
+      <div class="card flush">
+        <${Filters} applied=${{ q, scope, user }} onSame=${pages.reload} />
+        ${
+          facts.length > 0 &&
+          html`
+            <${Table} kind="facts" label=${t("Memory")} columns=${columns}>
+              ${facts.map(
+                (fact) => html`
+                  <${Row} key=${fact.id} ...${{ me, fact, selection, remove }} />
+                `,
+              )}
+            <//>
+          `
+        }
+        ${
+          pages.empty &&
+          (filtered
+            ? html`
+                <${NothingFound} q=${q} />
+              `
+            : html`
+                <${FirstSteps} project=${project} onAdd=${add} />
+              `)
+        }
+        <${More} pages=${pages} working=${filtered ? t("Still searching…") : null} />
+      </div>
+      <p class="count" role="status">
+        ${
+          facts.length > 0 &&
+          (pages.cursor
+            ? t("Showing {n} so far", { n: facts.length })
+            : t("{n} record|{n} records", { n: facts.length }))
+        }
+      </p>
+      ${
+        selection.chosen.length > 0 &&
+        html`
+          <div class="bulk" role="group" aria-label=${t("Selected records")}>
+            <span role="status">${t("Selected: {n}", { n: selection.chosen.length })}</span>
+            <${Button} kind="quiet" onClick=${selection.clear}>${t("Clear selection")}<//>
+            <${Button} kind="danger" icon="trash" onClick=${() => remove(selection.chosen)}>${t("Delete selected")}<//>
+          </div>
+        `
+      }
+      ${
+        adding &&
+        html`
+          <${FactEditor}
+            me=${me}
+            project=${project}
+            start=${{ scope, user }}
+            onSaved=${put}
+            onClose=${() => setAdding(false)}
+          />
+        `
+      }
+      ${
+        params.edit &&
+        html`
+          <${OpenFact}
+            key=${params.edit}
+            me=${me}
+            project=${project}
+            id=${params.edit}
+            known=${facts.find(({ id }) => id === params.edit)}
+            onSaved=${put}
+            onClose=${closeRecord}
+          />
+        `
+      }
+      ${
+        params.history &&
+        html`
+          <${History}
+            key=${params.history}
+            me=${me}
+            project=${project}
+            id=${params.history}
+            onRestored=${put}
+            onClose=${closeRecord}
+          />
+        `
+      }
+    <//>
+  `;
 }
 
 function Filters({ applied, onSame }) {
@@ -79,21 +151,44 @@ function Filters({ applied, onSame }) {
     if (Object.keys(next).every((name) => next[name] === applied[name])) onSame();
     else setParams(next);
   }
-  return html`<form class="filters" role="search" onSubmit=${submit(() => apply())}>
-    <${Field} kind="search" type="search" hideLabel label=${t("Search by key")} placeholder=${t("Search by key")} ...${bind("q")} />
-    <${Field} hideLabel label=${t("Scope")} options=${[["", t("All scopes")], ...scopeOptions()]}
-      value=${values.scope} onValue=${(scope) => apply({ scope })} />
-    <${Field} hideLabel label=${t("User ID")} placeholder=${t("User ID")} ...${bind("user")} />
-    <${Button} type="submit" icon="search">${t("Search")}<//>
-    <${Button} kind="quiet" onClick=${() => apply({ q: "", scope: "", user: "" })}>${t("Reset")}<//>
-  </form>`;
+  return html`
+    <form class="filters" role="search" onSubmit=${submit(() => apply())}>
+      <${Field}
+        kind="search"
+        type="search"
+        hideLabel
+        label=${t("Search by key")}
+        placeholder=${t("Search by key")}
+        ...${bind("q")}
+      />
+      <${Field}
+        hideLabel
+        label=${t("Scope")}
+        options=${[["", t("All scopes")], ...scopeOptions()]}
+        value=${values.scope}
+        onValue=${(scope) => apply({ scope })}
+      />
+      <${Field} hideLabel label=${t("User ID")} placeholder=${t("User ID")} ...${bind("user")} />
+      <${Button} type="submit" icon="search">${t("Search")}<//>
+      <${Button} kind="quiet" onClick=${() => apply({ q: "", scope: "", user: "" })}>${t("Reset")}<//>
+    </form>
+  `;
 }
 
-const NothingFound = ({ q }) =>
-  html`<${Empty} icon="search" title=${t("Nothing found")}
-    text=${t("This search looks at keys only, and a user ID must match exactly.")}>
-    ${q && html`<${LinkButton} icon="eye" href=${link("agent-view", { query: q })}>${t("Search by content")}<//>`}
-  <//>`;
+const NothingFound = ({ q }) => html`
+  <${Empty}
+    icon="search"
+    title=${t("Nothing found")}
+    text=${t("This search looks at keys only, and a user ID must match exactly.")}
+  >
+    ${
+      q &&
+      html`
+        <${LinkButton} icon="eye" href=${link("agent-view", { query: q })}>${t("Search by content")}<//>
+      `
+    }
+  <//>
+`;
 
 /** Ticked rows. Only rows on show count, so a deletion never reaches one that a filter hides. */
 function useSelection(facts, filters) {
@@ -117,11 +212,17 @@ function useSelection(facts, filters) {
   }
 
   const every = chosen.length > 0 && chosen.length === facts.length;
-  const all = html`<label class="tick">
-    <input type="checkbox" checked=${every} indeterminate=${chosen.length > 0 && !every}
-      onChange=${() => setIds(new Set(every ? [] : facts.map(({ id }) => id)))} />
-    <span class="tick-all">${t("Select all shown")}</span>
-  </label>`;
+  const all = html`
+    <label class="tick">
+      <input
+        type="checkbox"
+        checked=${every}
+        indeterminate=${chosen.length > 0 && !every}
+        onChange=${() => setIds(new Set(every ? [] : facts.map(({ id }) => id)))}
+      />
+      <span class="tick-all">${t("Select all shown")}</span>
+    </label>
+  `;
   return { chosen, has: (id) => ids.has(id), tick, clear, all };
 }
 
@@ -133,32 +234,64 @@ function Row({ me, fact, selection, remove }) {
     { icon: "history", label: t("History"), run: () => setParams({ history: fact.id }) },
     ...(writable ? [{ icon: "trash", label: t("Delete"), kind: "destructive", run: () => remove([fact]) }] : []),
   ];
-  return html`<tr class=${selection.has(fact.id) ? "selected" : null} onContextMenu=${(event) => openMenu(event, actions)}>
-    <td>
-      ${writable &&
-      html`<label class="tick">
-        <input type="checkbox" aria-label=${`${t("Select")}: ${fact.key}`} checked=${selection.has(fact.id)}
-          onClick=${(event) => selection.tick(event, fact)} />
-      </label>`}
-    </td>
-    <td><${ScopeTag} scope=${fact.scope} /><${Owner} fact=${fact} userLink=${link("memory", { user: fact.user })} /></td>
-    <td><${KeyAndNote} fact=${fact} /></td>
-    <td><${ValuePreview} fact=${fact} /></td>
-    <td><${When} at=${fact.updated_at} /><div class="note">${authorName(fact.updated_by)}</div></td>
-    <td class="actions">
-      ${actions.map(({ run, ...look }) => html`<${IconButton} ...${look} about=${fact.key} onClick=${run} />`)}
-    </td>
-  </tr>`;
+  const many = selection.has(fact.id) && selection.chosen.length > 1;
+  const bulk = many
+    ? [{ icon: "trash", label: t("Delete selected"), kind: "destructive", run: () => remove(selection.chosen) }]
+    : [];
+  return html`
+    <tr
+      class=${selection.has(fact.id) ? "selected" : null}
+      onContextMenu=${(event) => openMenu(event, [...actions, ...bulk])}
+    >
+      <td>
+        ${
+          writable &&
+          html`
+            <label class="tick">
+              <input
+                type="checkbox"
+                aria-label=${`${t("Select")}: ${fact.key}`}
+                checked=${selection.has(fact.id)}
+                onClick=${(event) => selection.tick(event, fact)}
+              />
+            </label>
+          `
+        }
+      </td>
+      <td>
+        <${ScopeTag} scope=${fact.scope} />
+        <${Owner} fact=${fact} userLink=${link("memory", { user: fact.user })} />
+      </td>
+      <td><${KeyAndNote} fact=${fact} /></td>
+      <td><${ValuePreview} fact=${fact} /></td>
+      <td><${LastChange} fact=${fact} /></td>
+      <td class="actions">
+        ${actions.map(
+          ({ run, ...look }) => html`
+            <${IconButton} ...${look} about=${fact.key} onClick=${run} />
+          `,
+        )}
+      </td>
+    </tr>
+  `;
 }
 
 function confirmDeletion(project, facts, onDeleted) {
   const n = facts.length;
   const shared = facts.filter((fact) => isShared(fact.scope)).length;
-  const mixed = t("User and thread records ({n}) are forgotten with their history. This cannot be undone.", { n: n - shared });
+  const mixed = t("User and thread records ({n}) are forgotten with their history. This cannot be undone.", {
+    n: n - shared,
+  });
   confirm({
     title: n === 1 ? t("Delete “{key}”?", { key: facts[0].key }) : t("Delete {n} record?|Delete {n} records?", { n }),
     text: [
-      n === 1 && html`<span class="row"><${ScopeTag} scope=${facts[0].scope} /><${Owner} fact=${facts[0]} /></span>`,
+      n === 1 &&
+        html`
+          <span class="row">
+            <${ScopeTag} scope=${facts[0].scope} />
+            <${Owner} fact=${facts[0]} />
+          </span>
+        `,
       facts.some((fact) => fact.scope === "organization") && t("Organization records disappear from every project."),
       shared > 0 && t("Project and organization records can be restored from “Recently deleted” for 30 days."),
     ],

@@ -12,7 +12,7 @@ export function SignIn() {
   const work = useAction();
   // On a static host there is no service beside the page, so the page asks where it is.
   const beside = useLoad(async (signal) => (await fetch("health", { signal })).json(), []);
-  const elsewhere = Boolean(beside.error) || beside.data?.status !== "ok" && beside.data !== undefined;
+  const elsewhere = Boolean(beside.error) || (beside.data?.status !== "ok" && beside.data !== undefined);
   useLayoutEffect(() => {
     document.title = `${t("Sign in")} · factkeep`;
   });
@@ -29,26 +29,53 @@ export function SignIn() {
     signIn(credentials, values.remember);
   }
 
-  return html`<main class="door">
-    <div class="stack">
-      <form class="card stack" onSubmit=${submit(() => work.run(enter))}>
-        <${Brand} />
-        <div>
-          <h1>${t("Sign in to the console")}</h1>
-          <p class="muted">${t("See and correct what your agents remember.")}</p>
-        </div>
-        ${keyRefused.get() && !work.error && html`<${Notice} kind="warn" role="alert">${t("Your key no longer works. Sign in with another.")}<//>`}
-        ${elsewhere &&
-        html`<${Field} label=${t("Service address")} type="url" required pattern="https?://.+" placeholder="https://"
-          hint=${t("Your key is sent to this address. The service must list {origin} in FACTKEEP_ALLOWED_ORIGINS.", { origin: location.origin })}
-          ...${bind("address")} />`}
-        <${Field} label=${t("Admin key")} type="password" required autofocus autocomplete="current-password"
-          hint=${t("“factkeep serve” prints it on its first start.")} ...${bind("key")} />
-        <${Check} label=${t("Stay signed in on this device")} ...${bind("remember")} />
-        <${Failure} error=${work.error} />
-        <${Button} type="submit" kind="primary" busy=${work.busy} disabled=${!elsewhere && !beside.data}>${t("Sign in")}<//>
-      </form>
-      <${Preferences} />
-    </div>
-  </main>`;
+  return html`
+    <main class="door">
+      <div class="stack">
+        <form class="card stack" onSubmit=${submit(() => work.run(enter))}>
+          <${Brand} />
+          <div>
+            <h1>${t("Sign in to the console")}</h1>
+            <p class="muted">${t("See and correct what your agents remember.")}</p>
+          </div>
+          ${
+            keyRefused.get() &&
+            !work.error &&
+            html`
+              <${Notice} kind="warn" role="alert">${t("Your key no longer works. Sign in with another.")}<//>
+            `
+          }
+          ${
+            elsewhere &&
+            html`
+              <${Field}
+                label=${t("Service address")}
+                type="url"
+                required
+                pattern="https?://.+"
+                placeholder="https://"
+                hint=${t("Your key is sent to this address. The service must list {origin} in FACTKEEP_ALLOWED_ORIGINS.", { origin: location.origin })}
+                ...${bind("address")}
+              />
+            `
+          }
+          <${Field}
+            label=${t("Admin key")}
+            type="password"
+            required
+            autofocus
+            autocomplete="current-password"
+            hint=${t("“factkeep serve” prints it on its first start.")}
+            ...${bind("key")}
+          />
+          <${Check} label=${t("Stay signed in on this device")} ...${bind("remember")} />
+          <${Failure} error=${work.error} />
+          <${Button} type="submit" kind="primary" busy=${work.busy} disabled=${!elsewhere && !beside.data}>
+            ${t("Sign in")}
+          <//>
+        </form>
+        <${Preferences} />
+      </div>
+    </main>
+  `;
 }

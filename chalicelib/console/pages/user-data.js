@@ -12,13 +12,30 @@ import { Export } from "./transfer.js";
 export function UserDataPage({ project, params: { user = "" } }) {
   const [typed, setTyped] = useState(user);
   useLayoutEffect(() => setTyped(user), [user]);
-  return html`<${Page} section=${t("Data")} title=${t("User data")} lead=${t("When a user asks for a copy of their data, or to be forgotten.")}>
-    <form class="card inline-form" onSubmit=${submit(() => setParams({ user: typed }))}>
-      <${Field} label=${t("User ID")} placeholder=${t("Exactly as your application sends it")} required value=${typed} onValue=${setTyped} />
-      <${Button} type="submit" kind="primary" icon="search">${t("Search")}<//>
-    </form>
-    ${user && html`<${User} key=${user} project=${project} user=${user} />`}
-  <//>`;
+  return html`
+    <${Page}
+      section=${t("Data")}
+      title=${t("User data")}
+      lead=${t("When a user asks for a copy of their data, or to be forgotten.")}
+    >
+      <form class="card inline-form" onSubmit=${submit(() => setParams({ user: typed }))}>
+        <${Field}
+          label=${t("User ID")}
+          placeholder=${t("Exactly as your application sends it")}
+          required
+          value=${typed}
+          onValue=${setTyped}
+        />
+        <${Button} type="submit" kind="primary" icon="search">${t("Search")}<//>
+      </form>
+      ${
+        user &&
+        html`
+          <${User} key=${user} project=${project} user=${user} />
+        `
+      }
+    <//>
+  `;
 }
 
 function User({ project, user }) {
@@ -27,7 +44,9 @@ function User({ project, user }) {
   const erase = () =>
     confirm({
       title: t("Erase everything about “{user}”?", { user }),
-      text: t("Their records, threads and history are deleted from this project, and their ID is removed from shared records."),
+      text: t(
+        "Their records, threads and history are deleted from this project, and their ID is removed from shared records.",
+      ),
       final: true,
       typed: user,
       action: t("Erase"),
@@ -37,20 +56,50 @@ function User({ project, user }) {
       },
     });
   const n = pages.items.length;
-  const found = pages.cursor ? t("Records in this project: at least {n}.", { n }) : t("Records in this project: {n}.", { n });
+  const found = pages.cursor
+    ? t("Records in this project: at least {n}.", { n })
+    : t("Records in this project: {n}.", { n });
   return html`
-    <${Card} title=${html`<bdi>${user}</bdi>`}
-      actions=${n > 0 && html`<${LinkButton} kind="small" icon="memory" href=${link("memory", { user })}>${t("Show the records")}<//>`}>
-      ${pages.loading && html`<${Working} />`}
+    <${Card}
+      title=${html`
+        <bdi>${user}</bdi>
+      `}
+      actions=${
+        n > 0 &&
+        html`
+          <${LinkButton} kind="small" icon="memory" href=${link("memory", { user })}>${t("Show the records")}<//>
+        `
+      }
+    >
+      ${
+        pages.loading &&
+        html`
+          <${Working} />
+        `
+      }
       <${Failure} error=${pages.error} retry=${pages.reload} />
-      ${erased !== null
-        ? html`<${Notice} kind="good" role="status">${t("The user is erased. Records deleted: {n}.", { n: erased })}<//>`
-        : !pages.loading && !pages.error && html`<p role="status">${n ? found : t("This project has no records of this user. The ID must match exactly.")}</p>`}
+      ${
+        erased !== null
+          ? html`
+              <${Notice} kind="good" role="status">${t("The user is erased. Records deleted: {n}.", { n: erased })}<//>
+            `
+          : !pages.loading &&
+            !pages.error &&
+            html`
+              <p role="status">
+                ${n ? found : t("This project has no records of this user. The ID must match exactly.")}
+              </p>
+            `
+      }
     <//>
     <div class="halves">
       <${Export} project=${project} user=${user} />
-      <${Card} title=${t("Erase")} lead=${t("Their records, threads and history are deleted from this project, and their ID is removed from shared records.")}>
+      <${Card}
+        title=${t("Erasure")}
+        lead=${t("Their records, threads and history are deleted from this project, and their ID is removed from shared records.")}
+      >
         <div><${Button} kind="destructive" icon="trash" onClick=${erase}>${t("Erase this user")}<//></div>
       <//>
-    </div>`;
+    </div>
+  `;
 }

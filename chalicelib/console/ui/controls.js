@@ -6,20 +6,41 @@ import { Icon } from "./icons.js";
 /** A busy button ignores clicks but is not disabled, which would throw the keyboard's focus away. */
 export function Button({ kind = "", icon, busy, onClick, children, ...rest }) {
   const click = busy ? (event) => event.preventDefault() : onClick;
-  return html`<button type="button" class=${`button ${kind}`} aria-disabled=${busy || null} onClick=${click} ...${rest}>
-    ${busy ? html`<span class="spinner" />` : icon && html`<${Icon} name=${icon} />`}${children}
-  </button>`;
+  return html`
+    <button type="button" class=${`button ${kind}`} aria-disabled=${busy || null} onClick=${click} ...${rest}>
+      ${
+        busy
+          ? html`
+              <span class="spinner" />
+            `
+          : icon &&
+            html`
+              <${Icon} name=${icon} />
+            `
+      }${children}
+    </button>
+  `;
 }
 
-export const LinkButton = ({ kind = "", icon, href, children }) =>
-  html`<a class=${`button ${kind}`} href=${href}>${icon && html`<${Icon} name=${icon} />`}${children}</a>`;
+export const LinkButton = ({ kind = "", icon, href, children }) => html`
+  <a class=${`button ${kind}`} href=${href}>
+    ${
+      icon &&
+      html`
+        <${Icon} name=${icon} />
+      `
+    }${children}
+  </a>
+`;
 
 /** `about` tells one row's button from the next for a screen reader. */
 export function IconButton({ icon, label, about, kind = "", ...rest }) {
   const name = about ? `${label}: ${about}` : label;
-  return html`<button type="button" class=${`icon-button ${kind}`} title=${label} aria-label=${name} ...${rest}>
-    <${Icon} name=${icon} />
-  </button>`;
+  return html`
+    <button type="button" class=${`icon-button ${kind}`} title=${label} aria-label=${name} ...${rest}>
+      <${Icon} name=${icon} />
+    </button>
+  `;
 }
 
 /** An input, a textarea when it has `rows`, or a select when it has `options` as `[value, label]` pairs. */
@@ -28,58 +49,108 @@ export function Field({ label, hint, hideLabel, options, onValue, kind = "", ...
   const report = (event) => onValue?.(event.target.value);
   const props = { id, "aria-describedby": hint ? `${id}-hint` : null, ...rest };
   const control = options
-    ? html`<select ...${props} onChange=${report}>
-        ${options.map(([value, text]) => html`<option key=${value} value=${value}>${text}</option>`)}
-      </select>`
-    : html`<${rest.rows ? "textarea" : "input"} autocomplete="off" ...${props} onInput=${report} />`;
-  return html`<div class=${`field ${kind}`}>
-    <label for=${id} class=${hideLabel ? "visually-hidden" : null}>${label}</label>
-    ${control}
-    ${hint && html`<div class="hint" id=${`${id}-hint`}>${hint}</div>`}
-  </div>`;
+    ? html`
+        <select ...${props} onChange=${report}>
+          ${options.map(
+            ([value, text]) => html`
+              <option key=${value} value=${value}>${text}</option>
+            `,
+          )}
+        </select>
+      `
+    : html`
+        <${rest.rows ? "textarea" : "input"} autocomplete="off" ...${props} onInput=${report} />
+      `;
+  return html`
+    <div class=${`field ${kind}`}>
+      <label for=${id} class=${hideLabel ? "visually-hidden" : null}>${label}</label>
+      ${control}
+      ${
+        hint &&
+        html`
+          <div class="hint" id=${`${id}-hint`}>${hint}</div>
+        `
+      }
+    </div>
+  `;
 }
 
 /** The id of a new project or agent. */
 export function IdField({ taken, ...rest }) {
   const clash = taken.includes(rest.value);
-  return html`<${Field} label=${t("ID")} required autofocus maxlength="64" pattern=${"[a-z0-9_\\-]+"}
-    autocapitalize="off" aria-invalid=${clash}
-    hint=${clash ? t("This ID is taken.") : t("Lower-case Latin letters, digits, “-” and “_”. It cannot change later.")}
-    ...${rest} />`;
+  return html`
+    <${Field}
+      label=${t("ID")}
+      required
+      autofocus
+      maxlength="64"
+      pattern=${"[a-z0-9_\\-]+"}
+      autocapitalize="off"
+      aria-invalid=${clash}
+      hint=${clash ? t("This ID is taken.") : t("Lower-case Latin letters, digits, “-” and “_”. It cannot change later.")}
+      ...${rest}
+    />
+  `;
 }
 
 /** A checkbox, or with role="switch" a switch. */
 export function Check({ label, hint, value, onValue, ...rest }) {
   const id = useId();
-  return html`<div class="check">
-    <input id=${id} type="checkbox" checked=${Boolean(value)} aria-describedby=${hint ? `${id}-hint` : null}
-      onChange=${(event) => onValue(event.target.checked)} ...${rest} />
-    <div>
-      <label for=${id}>${label}</label>
-      ${hint && html`<div class="hint" id=${`${id}-hint`}>${hint}</div>`}
+  return html`
+    <div class="check">
+      <input
+        id=${id}
+        type="checkbox"
+        checked=${Boolean(value)}
+        aria-describedby=${hint ? `${id}-hint` : null}
+        onChange=${(event) => onValue(event.target.checked)}
+        ...${rest}
+      />
+      <div>
+        <label for=${id}>${label}</label>
+        ${
+          hint &&
+          html`
+            <div class="hint" id=${`${id}-hint`}>${hint}</div>
+          `
+        }
+      </div>
     </div>
-  </div>`;
+  `;
 }
 
 /** Radio buttons drawn as one strip. An option is `[value, label, disabled?]`. */
 export function Choice({ label, options, value, onValue }) {
   const name = useId();
-  return html`<div class="choice" role="radiogroup" aria-label=${label}>
-    ${options.map(
-      ([option, text, disabled]) => html`<label key=${option}>
-        <input type="radio" name=${name} checked=${option === value} disabled=${disabled}
-          onChange=${() => onValue(option)} />
-        <span>${text}</span>
-      </label>`,
-    )}
-  </div>`;
+  return html`
+    <div class="choice" role="radiogroup" aria-label=${label}>
+      ${options.map(
+        ([option, text, disabled]) => html`
+          <label key=${option}>
+            <input
+              type="radio"
+              name=${name}
+              checked=${option === value}
+              disabled=${disabled}
+              onChange=${() => onValue(option)}
+            />
+            <span>${text}</span>
+          </label>
+        `,
+      )}
+    </div>
+  `;
 }
 
-export const Section = ({ title, children, ...rest }) =>
-  html`<details class="section" ...${rest}>
-    <summary><${Icon} name="chevron" />${title}</summary>
+export const Section = ({ title, children, ...rest }) => html`
+  <details class="section" ...${rest}>
+    <summary>
+      <${Icon} name="chevron" />
+      ${title}
+    </summary>
     <div class="stack">${children}</div>
-  </details>`;
+  </details>
+`;
 
 /** Text to read or copy exactly as it stands. */
 export function Code({ label, text }) {
@@ -90,10 +161,16 @@ export function Code({ label, text }) {
   }, [copied]);
   const copy = () => navigator.clipboard.writeText(text).then(() => setCopied(true));
   // Browsers offer the clipboard only over HTTPS and on localhost.
-  return html`<div class="code">
-    <pre tabindex="0" role="group" aria-label=${label}>${text}</pre>
-    ${navigator.clipboard &&
-    html`<${IconButton} icon=${copied ? "check" : "copy"} label=${t("Copy")} about=${label} onClick=${copy} />`}
-    <span class="visually-hidden" role="status">${copied && t("Copied")}</span>
-  </div>`;
+  return html`
+    <div class="code">
+      <pre tabindex="0" role="group" aria-label=${label}>${text}</pre>
+      ${
+        navigator.clipboard &&
+        html`
+          <${IconButton} icon=${copied ? "check" : "copy"} label=${t("Copy")} about=${label} onClick=${copy} />
+        `
+      }
+      <span class="visually-hidden" role="status">${copied && t("Copied")}</span>
+    </div>
+  `;
 }

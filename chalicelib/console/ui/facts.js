@@ -3,6 +3,7 @@ import { dateTime, t } from "../lib/i18n.js";
 import { indent, oneLine } from "../lib/json.js";
 import { html } from "../lib/view.js";
 import { Icon } from "./icons.js";
+import { When } from "./layout.js";
 
 export const SCOPES = ["thread", "user", "project", "organization"];
 const PREVIEW = 300;
@@ -42,62 +43,102 @@ export function authorName(author) {
   return author.name ? t("Admin {name}", { name: author.name }) : t("Admin");
 }
 
+export const LastChange = ({ fact }) => html`
+  <${When} at=${fact.updated_at} />
+  <div class="author" title=${authorName(fact.updated_by)}>${authorName(fact.updated_by)}</div>
+`;
+
 export const isJson = (fact) => fact.value_json != null;
 
 /** The whole value, to read or edit. */
 export const valueText = (fact) => (isJson(fact) ? indent(fact.value_json) : fact.value);
 
-export const ScopeTag = ({ scope, children }) => html`<span class=${`tag ${scope}`}>${scopeName(scope)}${children}</span>`;
+export const ScopeTag = ({ scope, children }) => html`
+  <span class=${`tag ${scope}`}>${scopeName(scope)}${children}</span>
+`;
 
 /** Whose fact it is. With `userLink`, the user leads to that address. */
 export function Owner({ fact, userLink }) {
-  const user = html`<${Icon} name="user" /><bdi>${fact.user}</bdi>`;
+  const user = html`
+    <${Icon} name="user" />
+    <bdi>${fact.user}</bdi>
+  `;
   const title = `${t("User")}: ${fact.user}`;
   return html`
-    ${fact.user && html`<${userLink ? "a" : "span"} class="owner" href=${userLink} title=${title}>${user}<//>`}
-    ${fact.thread &&
-    html`<span class="owner" title=${`${t("Thread")}: ${fact.thread}`}><${Icon} name="thread" /><bdi>${fact.thread}</bdi></span>`}`;
+    ${
+      fact.user &&
+      html`
+        <${userLink ? "a" : "span"} class="owner" href=${userLink} title=${title}>${user}<//>
+      `
+    }
+    ${
+      fact.thread &&
+      html`
+        <span class="owner" title=${`${t("Thread")}: ${fact.thread}`}>
+          <${Icon} name="thread" />
+          <bdi>${fact.thread}</bdi>
+        </span>
+      `
+    }
+  `;
 }
 
 /** The start of a value. It may be 256 KB long, so the rest stays out of the page. */
 export function ValuePreview({ fact }) {
   const whole = fact.value_json ?? fact.value;
-  if (whole === "") return html`<span class="muted">${t("(empty)")}</span>`;
+  if (whole === "")
+    return html`
+      <span class="muted">${t("(empty)")}</span>
+    `;
   const short = isJson(fact) && whole.length <= PREVIEW ? oneLine(whole) : whole.slice(0, PREVIEW);
   const cut = whole.length > PREVIEW || fact.truncated;
-  return html`<div class=${isJson(fact) ? "value mono" : "value"} dir="auto">${short}${cut && "…"}</div>`;
+  return html`
+    <div class=${isJson(fact) ? "value mono" : "value"} dir="auto">${short}${cut && "…"}</div>
+  `;
 }
 
 export function KeyAndNote({ fact }) {
-  const mark = (icon, label) =>
-    html`<span class="mark" role="img" title=${label} aria-label=${label}><${Icon} name=${icon} /></span>`;
+  const mark = (icon, label) => html`
+    <span class="mark" role="img" title=${label} aria-label=${label}><${Icon} name=${icon} /></span>
+  `;
   return html`
     <bdi class="key">${fact.key}</bdi>
     ${fact.locked && mark("lock", t("Locked: agents cannot change or delete it"))}
     ${fact.expires_at && mark("clock", t("Expires {date}", { date: dateTime(fact.expires_at) }))}
-    ${fact.description && html`<div class="note" dir="auto">${fact.description}</div>`}`;
+    ${
+      fact.description &&
+      html`
+        <div class="note" dir="auto">${fact.description}</div>
+      `
+    }
+  `;
 }
 
-/** What can differ between two versions of a fact, as `{label: text}`. */
-export const comparable = (fact) => ({
-  [t("Value")]: valueText(fact),
-  [t("Value format")]: isJson(fact) ? "JSON" : t("Text"),
-  [t("Description")]: fact.description ?? "",
-  [t("Type")]: typeNames()[fact.memory_type],
-  [t("Confidence")]: String(fact.confidence),
-  [t("Expires")]: fact.expires_at ? dateTime(fact.expires_at) : t("Never"),
-  [t("Locked")]: fact.locked ? t("Yes") : t("No"),
-});
+const comparable = (fact) => [
+  ["value", t("Value"), valueText(fact)],
+  ["format", t("Value format"), isJson(fact) ? "JSON" : t("Text")],
+  ["description", t("Description"), fact.description ?? ""],
+  ["type", t("Type"), typeNames()[fact.memory_type]],
+  ["confidence", t("Confidence"), String(fact.confidence)],
+  ["expiry", t("Expires"), fact.expires_at ? dateTime(fact.expires_at) : t("Never")],
+  ["lock", t("Locked"), fact.locked ? t("Yes") : t("No")],
+];
 
-/** `[label, before, after]` for each part that differs. */
-export function differences(before, after) {
+/** Two versions of a fact side by side: `{name, label, was, now}` for each part that can change. */
+export function compare(before, after) {
   const old = comparable(before);
-  const parts = Object.entries(comparable(after)).map(([label, text]) => [label, old[label], text]);
-  return parts.filter(([, was, now]) => was !== now);
+  return comparable(after).map(([name, label, now], at) => ({ name, label, was: old[at][2], now }));
 }
 
 /** A text of any length, which scrolls by keyboard when it is long. */
-export const LongText = ({ kind = "", text, children }) =>
-  html`<div class=${`long-text ${kind}`} dir="auto" tabindex=${text.length > 200 || text.includes("\n") ? 0 : null}>
-    ${text === "" ? html`<span class="muted">${t("(empty)")}</span>` : (children ?? text)}
-  </div>`;
+export const LongText = ({ kind = "", text, children }) => html`
+  <div class=${`long-text ${kind}`} dir="auto" tabindex=${text.length > 200 || text.includes("\n") ? 0 : null}>
+    ${
+      text === ""
+        ? html`
+            <span class="muted">${t("(empty)")}</span>
+          `
+        : (children ?? text)
+    }
+  </div>
+`;

@@ -32,5 +32,6 @@ const PATHS = {
   user: `${circle(12, 8, 3.75)}M5 20a7 5.5 0 0 1 14 0`,
 };
 
-export const Icon = ({ name }) =>
-  html`<svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]} /></svg>`;
+export const Icon = ({ name }) => html`
+  <svg class="icon" viewBox="0 0 24 24" aria-hidden="true"><path d=${PATHS[name]} /></svg>
+`;

@@ -30,17 +30,30 @@ export function Dialog({ title, kind = "", onClose, onSubmit = () => {}, footer,
     if (event.key === "Escape") submit(onClose)(event);
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
   }
-  return html`<dialog ref=${dialog} class=${kind} aria-labelledby=${id} onKeyDown=${onKeyDown}
-    onCancel=${submit(onClose)} ...${rest}>
-    <form onSubmit=${submit(onSubmit)}>
-      <div class="dialog-head">
-        <h2 id=${id}>${title}</h2>
-        <${IconButton} icon="close" label=${t("Close")} onClick=${onClose} />
-      </div>
-      <div class="dialog-body stack">${children}</div>
-      ${footer && html`<div class="dialog-foot">${footer}</div>`}
-    </form>
-  </dialog>`;
+  return html`
+    <dialog
+      ref=${dialog}
+      class=${kind}
+      aria-labelledby=${id}
+      onKeyDown=${onKeyDown}
+      onCancel=${submit(onClose)}
+      ...${rest}
+    >
+      <form onSubmit=${submit(onSubmit)}>
+        <div class="dialog-head">
+          <h2 id=${id}>${title}</h2>
+          <${IconButton} icon="close" label=${t("Close")} onClick=${onClose} />
+        </div>
+        <div class="dialog-body stack">${children}</div>
+        ${
+          footer &&
+          html`
+            <div class="dialog-foot">${footer}</div>
+          `
+        }
+      </form>
+    </dialog>
+  `;
 }
 
 /** A dialog with Cancel and one action, which closes when `run` succeeds and shows why when it fails. */
@@ -49,12 +62,20 @@ export function ActionDialog({ action, danger, ready = true, run, onClose, child
   const close = () => work.busy || onClose();
   const footer = html`
     <${Button} onClick=${close} autofocus=${danger}>${t("Cancel")}<//>
-    <${Button} type="submit" kind=${danger ? "danger" : "primary"} busy=${work.busy} disabled=${!ready}>${action}<//>`;
-  return html`<${Dialog} kind="narrow" onClose=${close} footer=${footer}
-    onSubmit=${() => ready && work.run(() => run().then(onClose))} ...${rest}>
-    ${children}
-    <${Failure} error=${work.error} />
-  <//>`;
+    <${Button} type="submit" kind=${danger ? "danger" : "primary"} busy=${work.busy} disabled=${!ready}>${action}<//>
+  `;
+  return html`
+    <${Dialog}
+      kind="narrow"
+      onClose=${close}
+      footer=${footer}
+      onSubmit=${() => ready && work.run(() => run().then(onClose))}
+      ...${rest}
+    >
+      ${children}
+      <${Failure} error=${work.error} />
+    <//>
+  `;
 }
 
 const question = shared(null);
@@ -76,16 +97,51 @@ function Confirmation({ title, text, action, final, typed, run }) {
       report(null);
     }
   }
-  return html`<${ActionDialog} role="alertdialog" aria-describedby=${id} title=${title} action=${action} danger
-    ready=${!typed || answer === typed} run=${start} onClose=${() => question.set(null)}>
-    <div id=${id} class="stack">
-      ${[text].flat().map((line) => line && html`<p>${line}</p>`)}
-      ${final && html`<${Notice} kind="warn">${final === true ? t("This cannot be undone.") : final}<//>`}
-    </div>
-    ${typed &&
-    html`<${Field} label=${t("To confirm, type {name}", { name: typed })} autofocus value=${answer} onValue=${setAnswer} />`}
-    ${progress && html`<${Working}>${progress}<//>`}
-  <//>`;
+  return html`
+    <${ActionDialog}
+      role="alertdialog"
+      aria-describedby=${id}
+      title=${title}
+      action=${action}
+      danger
+      ready=${!typed || answer === typed}
+      run=${start}
+      onClose=${() => question.set(null)}
+    >
+      <div id=${id} class="stack">
+        ${[text].flat().map(
+          (line) =>
+            line &&
+            html`
+              <p>${line}</p>
+            `,
+        )}
+        ${
+          final &&
+          html`
+            <${Notice} kind="warn">${final === true ? t("This cannot be undone.") : final}<//>
+          `
+        }
+      </div>
+      ${
+        typed &&
+        html`
+          <${Field}
+            label=${t("To confirm, type {name}", { name: typed })}
+            autofocus
+            value=${answer}
+            onValue=${setAnswer}
+          />
+        `
+      }
+      ${
+        progress &&
+        html`
+          <${Working}>${progress}<//>
+        `
+      }
+    <//>
+  `;
 }
 
 const menu = shared(null);
@@ -121,14 +177,18 @@ function Menu({ x, y, items, opener }) {
     else return;
     event.preventDefault();
   }
-  return html`<div ref=${list} class="menu" role="menu" aria-label=${t("Actions")} onKeyDown=${onKeyDown}>
-    ${items.map(
-      ({ icon, label, kind, run }) =>
-        html`<button type="button" role="menuitem" tabindex="-1" class=${kind} onClick=${() => (close(), run())}>
-          <${Icon} name=${icon} />${label}
-        </button>`,
-    )}
-  </div>`;
+  return html`
+    <div ref=${list} class="menu" role="menu" aria-label=${t("Actions")} onKeyDown=${onKeyDown}>
+      ${items.map(
+        ({ icon, label, kind, run }) => html`
+          <button type="button" role="menuitem" tabindex="-1" class=${kind} onClick=${() => (close(), run())}>
+            <${Icon} name=${icon} />
+            ${label}
+          </button>
+        `,
+      )}
+    </div>
+  `;
 }
 
 const message = shared(null);
@@ -149,9 +209,28 @@ export function Overlays() {
     return () => (removeEventListener("hashchange", dismiss), dismiss());
   }, []);
   return html`
-    ${asked && html`<${Confirmation} ...${asked} />`}
-    ${shownMenu && html`<${Menu} ...${shownMenu} />`}
+    ${
+      asked &&
+      html`
+        <${Confirmation} ...${asked} />
+      `
+    }
+    ${
+      shownMenu &&
+      html`
+        <${Menu} ...${shownMenu} />
+      `
+    }
     <div class="toasts" role="status">
-      ${shown && html`<p class="toast"><${Icon} name="check" />${shown.text}</p>`}
-    </div>`;
+      ${
+        shown &&
+        html`
+          <p class="toast">
+            <${Icon} name="check" />
+            ${shown.text}
+          </p>
+        `
+      }
+    </div>
+  `;
 }

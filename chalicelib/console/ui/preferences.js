@@ -23,11 +23,35 @@ function flipTheme() {
 
 export function Preferences() {
   const isDark = dark.use();
-  const languages = [["ru", html`<span lang="ru">Русский</span>`], ["en", html`<span lang="en">English</span>`]];
-  return html`<div class="row spread">
-    <${Choice} label=${t("Language")} options=${languages} value=${language.get()} onValue=${setLanguage} />
-    <${IconButton} icon=${isDark ? "sun" : "moon"} label=${isDark ? t("Light theme") : t("Dark theme")} onClick=${flipTheme} />
-  </div>`;
+  const languages = [
+    [
+      "ru",
+      html`
+        <span lang="ru">Русский</span>
+      `,
+    ],
+    [
+      "en",
+      html`
+        <span lang="en">English</span>
+      `,
+    ],
+  ];
+  return html`
+    <div class="row spread">
+      <${Choice} label=${t("Language")} options=${languages} value=${language.get()} onValue=${setLanguage} />
+      <${IconButton}
+        icon=${isDark ? "sun" : "moon"}
+        label=${isDark ? t("Light theme") : t("Dark theme")}
+        onClick=${flipTheme}
+      />
+    </div>
+  `;
 }
 
-export const Brand = () => html`<span class="brand"><img src="console/icon.svg" alt="" width="26" height="26" />factkeep</span>`;
+export const Brand = () => html`
+  <span class="brand">
+    <img src="console/icon.svg" alt="" width="26" height="26" />
+    factkeep
+  </span>
+`;
