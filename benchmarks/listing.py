@@ -7,6 +7,7 @@ from contextlib import ExitStack, closing
 from functools import partial
 from itertools import product
 from pathlib import Path
+from typing import cast
 
 from msgspec import Raw
 
@@ -16,8 +17,9 @@ from chalicelib.domain.facts import Fact
 from chalicelib.domain.identity import AdminCaller
 from chalicelib.services.browsing import FactFilter
 from chalicelib.settings import Settings
+from chalicelib.storage.dynamodb import DynamoTable
 from chalicelib.storage.sqlite import SqliteTable
-from chalicelib.storage.table import Entry, IndexName, Page, Range, Sifted
+from chalicelib.storage.table import Entry, IndexName, Names, Page, Range
 from tests.support.servers import serve
 from tests.support.site import Caller
 
@@ -95,9 +97,8 @@ class Metered(SqliteTable):
             self.units += 0.5 * max(1, math.ceil(size / 4_096))
         return pages
 
-    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
-        self.lookup(index, ranges)
-        return super().sift(index, ranges, text)
+    def names(self, ranges: Sequence[Range], text: str) -> list[Names]:
+        return DynamoTable.names(cast(DynamoTable, self), ranges, text)
 
 
 def read_units(folder: Path, size: int) -> list[object]:

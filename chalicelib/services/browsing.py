@@ -104,6 +104,7 @@ class Browsing:
             lambda row: msgspec.json.encode(row[1]).decode(),
             keep=lambda row: row[0] is not None and shown(row[0], now),
             size=lambda row: 2 * len(row[0].fact.value) if row[0] else 0,
+            budget=_patience(),
         )
         # An index that lags may hold a fact twice, or at its old time.
         found = {(stored.space, stored.ref): stored.fact for stored, _ in rows if stored}
@@ -128,15 +129,14 @@ class Browsing:
             at = _Position(at.before, start=at.before)
         while True:
             # A run that is known to fit into a request needs no deadline.
-            deadline = None if at.low else Deadline(limits.WORK_SECONDS / 2)
-            keys = at.low or FIRST, at.high
-            found = listing.by_key(self._table, shelves, text, keys, at.before, size, deadline)
+            deadline = None if at.low else Deadline(_patience())
+            run = at.low or FIRST, at.high
+            found = listing.by_key(self._table, shelves, text, run, at.before, size, deadline)
+            at = at._replace(low=found.reached or at.low)
             for pointer in found.pointers:
                 at = at._replace(before=pointer.order)
                 yield pointer, at
-            if found.reached:
-                at = at._replace(low=found.reached)
-            elif len(found.pointers) < size:
+            if len(found.pointers) < size:
                 if at.low is None:
                     return
                 at = _Position(at.start or LAST, at.start, None, at.low)
@@ -149,7 +149,7 @@ class Browsing:
         own = [space_of("user", uid, user), space_of("thread", uid, user, "any")]
         shelves = [shelf for space in own if (shelf := shelf_of(space, shards)) in shelves]
         if at.start is None:
-            deadline = Deadline(limits.WORK_SECONDS / 2)
+            deadline = Deadline(_patience())
             found = listing.by_user(
                 self._table, uid, user, lambda space: shelf_of(space, shards) in shelves, deadline
             )
@@ -161,6 +161,11 @@ class Browsing:
             lambda pointer: space_at(pointer.pk).user == own[0].user and text in pointer.name,
             start=LAST,
         )
+
+
+def _patience() -> float:
+    """How long a person waits for what has been found so far."""
+    return limits.WORK_SECONDS / 3
 
 
 def _walk(

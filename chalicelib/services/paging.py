@@ -19,19 +19,20 @@ def page_of(
     *,
     keep: Callable[[T], bool] = lambda _: True,
     size: Callable[[T], int] = lambda _: 0,
+    budget: float | None = None,
 ) -> tuple[list[T], str | None]:
     """`read` yields what follows a position, or all for "". What is left gets a cursor."""
-    start = last = read_cursor(listing, paging.cursor, str) if paging.cursor else ""
-    deadline = Deadline()
+    last = read_cursor(listing, paging.cursor, str) if paging.cursor else ""
+    deadline = Deadline(budget)
     rows: list[T] = []
     used = 0
-    for row in read(start):
-        wanted = keep(row)
-        full = len(rows) == paging.limit or used > limits.PAGE_BYTES
-        if (wanted and full) or (last != start and deadline.passed):
-            return rows, make_cursor(listing, last)
-        if wanted:
+    for row in read(last):
+        if keep(row):
+            if len(rows) == paging.limit or used > limits.PAGE_BYTES:
+                return rows, make_cursor(listing, last)
             rows.append(row)
             used += size(row)
+        elif deadline.passed:
+            return rows, make_cursor(listing, position(row))
         last = position(row)
     return rows, None

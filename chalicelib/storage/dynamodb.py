@@ -17,8 +17,8 @@ from chalicelib.domain.clock import Deadline, request_is_late
 from chalicelib.domain.errors import Busy, Unavailable
 from chalicelib.storage.schema import TTL_ATTRIBUTE
 from chalicelib.storage.table import (
-    EDGE,
     INDEXES,
+    NAME_END,
     Advance,
     Check,
     Entry,
@@ -27,10 +27,10 @@ from chalicelib.storage.table import (
     IndexName,
     Item,
     ItemKey,
+    Names,
     Page,
     Put,
     Range,
-    Sifted,
     Write,
     WriteConflict,
     attempts,
@@ -41,6 +41,8 @@ B = TypeVar("B")
 Json = dict[str, Any]
 
 _THREADS = 16
+_FEW_NAMES = 16
+_MANY_NAMES = 4_096
 _CONNECT_SECONDS = 2
 # Long enough to try again after one attempt has timed out.
 _RETRY_SECONDS = limits.STORE_CALL_SECONDS + 1
@@ -115,15 +117,10 @@ class DynamoTable:
 
         return self._each(read, ranges)
 
-    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
-        # A filter expression cannot name a key, and would save no read units.
-        return [
-            Sifted(
-                [entry for entry in page.rows if text in entry.sort],
-                [entry.sort for entry in page.rows[-EDGE:] if page.more],
-            )
-            for page in self.lookup(index, ranges)
-        ]
+    def names(self, ranges: Sequence[Range], text: str) -> list[Names]:
+        spans = [span._replace(limit=max(span.limit, _FEW_NAMES)) for span in ranges]
+        pages = self.lookup("by_key", spans)
+        return [_skip(span, page, text) for span, page in zip(spans, pages, strict=True)]
 
     def write(self, writes: Sequence[Write]) -> None:
         actions = [self._action(write) for write in writes]
@@ -252,6 +249,22 @@ def _transient(error: BotoCoreError | ClientError) -> Busy | Unavailable:
     if status >= 500 or code == "TransactionInProgressException":
         return Unavailable(f"The store failed: {code}.")
     raise Unavailable(f"The store refused the request: {code}.") from error
+
+
+def _skip(span: Range, page: Page[Entry], text: str) -> Names:
+    """A page's names, and a jump over the other entries of its last one."""
+    names = [entry.sort.partition(NAME_END)[0] for entry in page.rows]
+    greatest: dict[str, str] = {}
+    for name, entry in zip(names, page.rows, strict=True):
+        if text in name:
+            greatest.setdefault(name, entry.sort)
+    rest = None
+    if page.more:
+        # Among rare names, reading on is cheaper than jumping.
+        rare = names[-_FEW_NAMES:][0] != names[-1]
+        limit = min(2 * span.limit, _MANY_NAMES) if rare else _FEW_NAMES
+        rest = span._replace(high=names[-1] + NAME_END, limit=limit)
+    return Names(list(greatest.values()), rest)
 
 
 def _batches(keys: Sequence[ItemKey], size: int) -> list[list[Json]]:

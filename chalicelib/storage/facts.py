@@ -14,7 +14,6 @@ from chalicelib.storage.due import enqueue
 from chalicelib.storage.journal import Journal
 from chalicelib.storage.layout import (
     FACT,
-    NAME_END,
     REVISION,
     TWIN_CHARS,
     Space,
@@ -22,7 +21,7 @@ from chalicelib.storage.layout import (
     order_token,
     shelf_of,
 )
-from chalicelib.storage.table import Delete, Item, Put, Range, Table, Write, scan
+from chalicelib.storage.table import NAME_END, Delete, Item, Put, Range, Table, Write, scan
 
 RESTORABLE_SECONDS = 30 * DAY
 _MOST_TWINS = 8

@@ -22,8 +22,6 @@ JOURNAL = "l#"
 VECTOR = "v#"
 
 TWIN_CHARS = 12
-NAME_END = "\x1f"
-"""Ends a key's text in `by_key`. It sorts below every character that a key may hold."""
 ORDER_CHARS = 39
 """The length of `order_token`."""
 

@@ -9,16 +9,14 @@ from chalicelib.storage import registry
 from chalicelib.storage.facts import decode_fact
 from chalicelib.storage.layout import (
     FACT,
-    NAME_END,
     ORDER_CHARS,
     Space,
     index_name,
     order_token,
 )
-from chalicelib.storage.table import EDGE, FIRST, Entry, Page, Range, Table, scan
+from chalicelib.storage.table import FIRST, LAST, NAME_END, Entry, Page, Range, Table, scan
 
 _LARGEST_PAGE = 1_000
-_LARGEST_SIFT = 16_384
 _SPACES_AT_ONCE = 64
 _MOST_FACTS_SORTED = 10_000
 
@@ -35,7 +33,15 @@ class Pointer(NamedTuple):
 class Matches(NamedTuple):
     pointers: list[Pointer]
     reached: str | None
-    """Where time ran out: keys from here up were covered, and `pointers` is of no use."""
+    """Where the run ends, if time ran out before the end that was asked for."""
+
+
+class _Name(NamedTuple):
+    order: str
+    """Of its newest fact."""
+    name: str
+    """With its NAME_END."""
+    shelf: str
 
 
 def by_time(table: Table, shelves: Sequence[str], before: str, size: int) -> Iterator[Pointer]:
@@ -60,43 +66,46 @@ def by_key(
     table: Table,
     shelves: Sequence[str],
     text: str,
-    keys: tuple[str, str],
+    run: tuple[str, str],
     before: str,
     count: int,
     deadline: Deadline | None,
 ) -> Matches:
-    """The newest `count` facts before an order, of those whose key holds the text.
+    """The newest `count` facts before an order, among a run of keys that hold the text."""
+    newest, reached = _matching_names(table, shelves, text, run, deadline)
+    # A name can place a fact only if its newest is among the newest, or lies on an earlier page.
+    best = heapq.nlargest(count, (name for name in newest if name.order < before))
+    floor = best[-1].order if len(best) == count else ""
+    spans = [
+        Range(shelf, name + floor, name + before, count, descending=True)
+        for _, name, shelf in best + [name for name in newest if name.order >= before]
+    ]
+    return Matches(heapq.nlargest(count, map(_from_key_index, _whole(table, spans))), reached)
 
-    It walks a range of `keys` downwards, and jumps over the rest of each key that it meets. So
-    its cost grows with the number of distinct keys, however many facts have them.
+
+def _matching_names(
+    table: Table, shelves: Sequence[str], text: str, run: tuple[str, str], deadline: Deadline | None
+) -> tuple[list[_Name], str | None]:
+    """Goes down from the keys that start with the text, then round again from the top.
+
+    So a search that takes several requests gives its likeliest matches in the first. A point on
+    that way is its lap, then a name.
     """
-    best: list[Pointer] = []
-    spans = [Range(shelf, *keys, EDGE, descending=True) for shelf in shelves]
-    while spans:
-        found: list[Entry] = []
-        going_on, cut_short = [], []
-        floor = best[-1].order if len(best) == count else ""
-        for span, (rows, edge) in zip(spans, table.sift("by_key", spans, text), strict=True):
-            found += rows
-            if not edge:
-                continue
-            name, _, order = edge[-1].partition(NAME_END)
-            start = name + NAME_END
-            if text in name and order > floor:
-                high = start + min(order, before)
-                cut_short.append(Range(span.partition, start + floor, high, count, descending=True))
-            # Among rare keys, reading on is cheaper than jumping.
-            size = EDGE if edge[0].startswith(start) else min(2 * span.limit, _LARGEST_SIFT)
-            going_on.append(span._replace(high=start, limit=size))
-        found += _whole(table, cut_short)
-        if found:
-            pointers = (_from_key_index(entry) for entry in found)
-            fresh = [p for p in pointers if floor < p.order < before and text in p.name]
-            best = heapq.nlargest(count, best + fresh)
-        spans = going_on
-        if spans and deadline and deadline.passed:
-            return Matches([], max(span.high for span in spans))
-    return Matches(best, None)
+    names: list[_Name] = []
+    for lap, bottom, top in (("2", FIRST, text + LAST), ("1", text + LAST, LAST)):
+        low, high = max(run[0], lap + bottom), min(run[1], lap + top)
+        spans = [Range(s, low[1:], high[1:], 1, descending=True) for s in shelves if low < high]
+        found: list[_Name] = []
+        while spans:
+            steps = table.names(spans, text)
+            for span, step in zip(spans, steps, strict=True):
+                found += (_Name(s[-ORDER_CHARS:], s[:-ORDER_CHARS], span[0]) for s in step.found)
+            spans = [step.rest for step in steps if step.rest]
+            if spans and deadline and deadline.passed:
+                reached = max(span.high for span in spans)
+                return names + [name for name in found if name.name >= reached], lap + reached
+        names += found
+    return names, None
 
 
 def by_user(

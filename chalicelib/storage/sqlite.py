@@ -16,9 +16,9 @@ from chalicelib.domain import limits
 from chalicelib.domain.clock import Deadline, request_is_late
 from chalicelib.domain.errors import Unavailable
 from chalicelib.storage.table import (
-    EDGE,
-    FIRST,
     INDEXES,
+    LAST,
+    NAME_END,
     Advance,
     Delete,
     Entry,
@@ -26,10 +26,10 @@ from chalicelib.storage.table import (
     IndexName,
     Item,
     ItemKey,
+    Names,
     Page,
     Put,
     Range,
-    Sifted,
     Write,
     WriteConflict,
     attempts,
@@ -40,6 +40,7 @@ FILE_NAME = "factkeep.db"
 _SCRUB_MILLISECONDS = 250
 _PAGE_BYTES = 4 * 1024 * 1024
 _KEYS_AT_ONCE = 250
+_NAMES_AT_ONCE = 5_000
 
 _SCHEMA = [
     """CREATE TABLE IF NOT EXISTS items (
@@ -53,7 +54,23 @@ _SCHEMA = [
         f" WHERE {sort} IS NOT NULL"
         for index, (partition, sort) in INDEXES.items()
     ),
+    # The distinct names in by_key, each with its NAME_END. A name goes with its last entry.
+    """CREATE TABLE IF NOT EXISTS names (
+        shelf TEXT, name TEXT, PRIMARY KEY (shelf, name)) WITHOUT ROWID""",
+    f"""CREATE TRIGGER IF NOT EXISTS drop_name AFTER DELETE ON items
+        WHEN old.name_key IS NOT NULL BEGIN
+        DELETE FROM names WHERE shelf = old.shelf
+            AND name = substr(old.name_key, 1, instr(old.name_key, char({ord(NAME_END)})))
+            AND NOT EXISTS (SELECT 1 FROM items WHERE items.shelf = names.shelf
+                AND name_key > name AND name_key < name || char({ord(LAST)}));
+        END""",
 ]
+_NAMES = """SELECT name, (
+        SELECT max(name_key) FROM items
+        WHERE items.shelf = ?1 AND name_key > name AND name_key < name || ?5)
+    FROM names WHERE shelf = ?1 AND name >= ?2 AND name < ?3
+        AND instr(name, ?4) BETWEEN 1 AND length(name) - length(?4)
+    ORDER BY name DESC LIMIT ?6"""
 _COLUMNS = "pk, sk, ver, body, ttl, n"
 _ROW = "INTO items VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
 _ADVANCE = f"""INSERT {_ROW} ON CONFLICT DO UPDATE
@@ -103,8 +120,13 @@ class SqliteTable:
             pages.append(Page([*starmap(Entry, rows[: span.limit])], len(rows) > span.limit))
         return pages
 
-    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
-        return [self._sift(*INDEXES[index], span, text) for span in ranges]
+    def names(self, ranges: Sequence[Range], text: str) -> list[Names]:
+        steps = []
+        for span in ranges:
+            rows = self._read(_NAMES, (*span[:3], text, LAST, _NAMES_AT_ONCE))
+            rest = span._replace(high=rows[-1][0]) if len(rows) == _NAMES_AT_ONCE else None
+            steps.append(Names([row[1] for row in rows], rest))
+        return steps
 
     def write(self, writes: Sequence[Write]) -> None:
         create, put, advance, delete = [], [], [], []
@@ -127,6 +149,7 @@ class SqliteTable:
                     raise WriteConflict
             db.executemany(f"REPLACE {_ROW}", put)
             db.executemany(_DELETE, delete)
+            db.executemany("INSERT OR IGNORE INTO names VALUES (?, ?)", _names_in(writes))
 
     def remove(self, keys: Sequence[ItemKey]) -> None:
         with self._transaction() as db:
@@ -159,22 +182,6 @@ class SqliteTable:
             self._idle.pop().close()
         with self._write_lock:
             self._writer.close()
-
-    def _sift(self, partition: str, sort: str, span: Range, text: str) -> Sifted:
-        skipped = max(0, span.limit - EDGE)
-        sql = _select_range(sort, partition, sort, span.descending) + " OFFSET ?"
-        edge = [row[0] for row in self._read(sql, (*span[:3], span.limit - skipped, skipped))]
-        low, high = span.low, span.high
-        if skipped + len(edge) < span.limit:
-            edge = []
-        elif not skipped and not any(text in key for key in edge):
-            return Sifted([], edge)
-        else:
-            low, high = (edge[-1], high) if span.descending else (low, edge[-1] + FIRST)
-        holding = f"AND instr({sort}, ?)"
-        sql = _select_range(f"{sort}, pk, sk", partition, sort, span.descending, holding)
-        rows = self._read(sql, (span.partition, low, high, text, -1))
-        return Sifted([*starmap(Entry, rows)], edge)
 
     def _items(self, span: Range) -> Page[Item]:
         sql = _select_range(_COLUMNS, "pk", "sk", span.descending)
@@ -231,6 +238,8 @@ class SqliteTable:
             raise Unavailable("The store failed: database is locked.")
         for setting in ("synchronous = FULL", "fullfsync = ON", "secure_delete = ON"):
             db.execute(f"PRAGMA {setting}")
+        # Without it, the row that a REPLACE removes would not fire `drop_name`.
+        db.execute("PRAGMA recursive_triggers = ON")
         db.execute("PRAGMA cache_size = -32768")
         return db
 
@@ -254,6 +263,11 @@ class SqliteTable:
             yield db
 
 
+def _names_in(writes: Sequence[Write]) -> set[tuple[str | None, str]]:
+    items = (write.item for write in writes if isinstance(write, Put))
+    return {(i.shelf, i.name_key[: i.name_key.index(NAME_END) + 1]) for i in items if i.name_key}
+
+
 def _ver(db: sqlite3.Connection, key: ItemKey) -> str | None:
     row = db.execute("SELECT ver FROM items WHERE pk = ? AND sk = ?", key).fetchone()
     return row[0] if row else None
@@ -266,10 +280,10 @@ def _select_keys(count: int) -> str:
 
 
 @cache
-def _select_range(columns: str, partition: str, sort: str, descending: bool, also: str = "") -> str:
+def _select_range(columns: str, partition: str, sort: str, descending: bool) -> str:
     return (
         f"SELECT {columns} FROM items WHERE {partition} = ? AND {sort} >= ? AND {sort} < ?"
-        f" {also} ORDER BY {sort} {'DESC' if descending else 'ASC'} LIMIT ?"
+        f" ORDER BY {sort} {'DESC' if descending else 'ASC'} LIMIT ?"
     )
 
 

@@ -26,6 +26,9 @@ FIRST: Final = "\x01"
 LAST: Final = "\U0010ffff"
 """Sort before and after any text that a key holds."""
 
+NAME_END: Final = "\x1f"
+"""Ends a fact's key in `by_key`. It sorts below every character that such a key may hold."""
+
 
 class Item(Struct, gc=False):
     pk: str
@@ -89,13 +92,12 @@ class Page(Struct, Generic[Row], gc=False):
     more: bool
 
 
-EDGE: Final = 16
+class Names(NamedTuple):
+    """A step of the walk over the distinct names in `by_key`."""
 
-
-class Sifted(NamedTuple):
-    rows: list[Entry]
-    edge: list[str]
-    """The last sort keys that were looked at, `EDGE` at most; none at the end of the range."""
+    found: list[str]
+    """For each name that matched, its greatest sort key."""
+    rest: Range | None
 
 
 class Expect(Enum):
@@ -151,8 +153,12 @@ class Table(Protocol):
     def lookup(self, index: IndexName, ranges: Sequence[Range]) -> list[Page[Entry]]:
         """One page of each range of an index, which may lag."""
 
-    def sift(self, index: IndexName, ranges: Sequence[Range], text: str) -> list[Sifted]:
-        """Of one page of each range of an index, the entries whose sort key holds the text."""
+    def names(self, ranges: Sequence[Range], text: str) -> list[Names]:
+        """One step down each range of `by_key`, looking for names that hold the text.
+
+        A name is a sort key up to `NAME_END`. The cost of the whole walk grows with the number
+        of names, however many entries each has.
+        """
 
     def write(self, writes: Sequence[Write]) -> None:
         """All or nothing, each item at most once. Durable on return."""

@@ -95,8 +95,10 @@ def test_a_search_finds_every_match_in_order_however_it_is_paged(admin, crowd, m
 def test_a_search_that_runs_out_of_time_carries_on_to_the_last_match(admin, crowd, monkeypatch):
     monkeypatch.setattr("chalicelib.services.browsing._WALKED_PAGES", 1)
     monkeypatch.setattr("chalicelib.domain.limits.WORK_SECONDS", 0)
-    assert [] in list(pages(admin, q="фамилия", limit=1))
-    check(admin, crowd[-1:], q="фамилия", limit=1)
+    monkeypatch.setattr("chalicelib.storage.sqlite._NAMES_AT_ONCE", 1)
+    assert [] in list(pages(admin, q="surname", limit=2))
+    check(admin, crowd[-1:], q="surname", limit=2)
+    check(admin, [f for f in crowd if "name" in f.key], in_order=False, q="name", limit=7)
     check(admin, [f for f in crowd if "r 1" in f.key], in_order=False, q="r 1", limit=4)
 
 
