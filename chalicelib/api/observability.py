@@ -32,16 +32,24 @@ class Observer:
                 duration_ms=milliseconds,
             )
         if self._tenant:
-            # Powertools' usual Metrics shares its state between threads.
-            metrics = EphemeralMetrics(namespace=NAMESPACE, service=self._tenant)
-            metrics.add_metric("Duration", MetricUnit.Milliseconds, milliseconds)
-            if trouble:
-                name = "Throttled" if response.status == 429 else "Failed"
-                metrics.add_metric(name, MetricUnit.Count, 1)
-            metrics.flush_metrics()
+            counts = {"Throttled" if response.status == 429 else "Failed": 1} if trouble else {}
+            self._measure(counts, milliseconds)
+
+    def maintenance(self, finished: bool) -> None:
+        if self._tenant:
+            self._measure({"Behind": 0 if finished else 1})
 
     def failure(self, where: str, error: BaseException) -> None:
         # An exception's message may quote a value, so only its type and place are kept.
         frames = traceback.extract_tb(error.__traceback__)
         stack = [f"{frame.filename}:{frame.lineno} {frame.name}" for frame in frames]
         self._log.error("failure", where=where, error=type(error).__name__, stack=stack)
+
+    def _measure(self, counts: dict[str, int], milliseconds: float | None = None) -> None:
+        # Powertools' usual Metrics shares its state between threads.
+        metrics = EphemeralMetrics(namespace=NAMESPACE, service=self._tenant)
+        if milliseconds is not None:
+            metrics.add_metric("Duration", MetricUnit.Milliseconds, milliseconds)
+        for name, count in counts.items():
+            metrics.add_metric(name, MetricUnit.Count, count)
+        metrics.flush_metrics()

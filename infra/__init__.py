@@ -1,0 +1,1 @@
+"""Builds the Lambda package, and runs one AWS stack for each tenant: `python -m infra`."""

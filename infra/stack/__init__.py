@@ -1,0 +1,1 @@
+"""What the stacks hold, as CloudFormation templates. Nothing here calls AWS."""

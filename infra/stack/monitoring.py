@@ -1,0 +1,98 @@
+"""Alarms and the dashboard."""
+
+import json
+from typing import Any, NamedTuple
+
+from chalicelib.api.observability import NAMESPACE
+from infra.stack.language import Json, ref, resource, sub, when
+
+
+class Source(NamedTuple):
+    namespace: str
+    dimension: str
+    owner: str
+    """The resource or parameter whose name is the dimension's value."""
+
+    def line(self, metric: str, statistic: str = "Sum") -> list[Any]:
+        return [self.namespace, metric, self.dimension, f"${{{self.owner}}}", {"stat": statistic}]
+
+
+_GATEWAY = Source("AWS/ApiGateway", "ApiName", "AWS::StackName")
+_HANDLER = Source("AWS/Lambda", "FunctionName", "APIHandler")
+_MAINTENANCE = Source("AWS/Lambda", "FunctionName", "Maintenance")
+_TABLE = Source("AWS/DynamoDB", "TableName", "Table")
+_SERVICE = Source(NAMESPACE, "service", "Tenant")
+
+
+class Alarm(NamedTuple):
+    meaning: str
+    source: Source
+    metric: str
+    statistic: str
+    threshold: float
+    periods: int
+    """Of five minutes each, all at or past the threshold."""
+
+
+_ALARMS = {
+    "Failing": Alarm("Calls end in 5xx.", _GATEWAY, "5XXError", "Sum", 5, 1),
+    "Slow": Alarm("A tenth of calls take over 3 seconds.", _GATEWAY, "Latency", "p90", 3_000, 3),
+    "Busy": Alarm("The table is throttled or contended.", _SERVICE, "Throttled", "Sum", 10, 2),
+    "Concurrency": Alarm("Lambda has no concurrency left.", _HANDLER, "Throttles", "Sum", 1, 1),
+    "MaintenanceFailing": Alarm("Maintenance fails.", _MAINTENANCE, "Errors", "Sum", 3, 2),
+    "MaintenanceBehind": Alarm("Maintenance cannot keep up.", _SERVICE, "Behind", "Minimum", 1, 12),
+}
+
+_GRAPHS = {
+    "Requests": [_GATEWAY.line(name) for name in ("Count", "4XXError", "5XXError")],
+    "Latency at the gateway, ms": [_GATEWAY.line("Latency", p) for p in ("p50", "p90", "p99")],
+    "Time in the service, ms": [_SERVICE.line("Duration", p) for p in ("p50", "p90", "p99")],
+    "Told to retry, and failed": [_SERVICE.line("Throttled"), _SERVICE.line("Failed")],
+    "Concurrency": [_HANDLER.line("ConcurrentExecutions", "Maximum"), _HANDLER.line("Throttles")],
+    "Table units": [_TABLE.line(f"Consumed{kind}CapacityUnits") for kind in ("Read", "Write")],
+    "Table contention": [
+        _TABLE.line(name)
+        for name in ("ReadThrottleEvents", "WriteThrottleEvents", "TransactionConflict")
+    ],
+    "Maintenance passes": [
+        _MAINTENANCE.line("Invocations"),
+        _MAINTENANCE.line("Errors"),
+        _SERVICE.line("Behind"),
+    ],
+}
+
+
+def monitoring() -> dict[str, Json]:
+    alarms = {f"{name}Alarm": _alarm(name, alarm) for name, alarm in _ALARMS.items()}
+    states = {"title": "Alarms", "alarms": [f"${{{name}.Arn}}" for name in alarms]}
+    widgets = [{"type": "alarm", "width": 8, "properties": states}]
+    for title, lines in _GRAPHS.items():
+        graph = {"title": title, "metrics": lines, "region": "${AWS::Region}", "period": 60}
+        widgets.append({"type": "metric", "width": 8, "properties": graph})
+    dashboard = resource(
+        "CloudWatch::Dashboard",
+        DashboardName=ref("AWS::StackName"),
+        DashboardBody=sub(json.dumps({"widgets": widgets})),
+    )
+    return alarms | {"Dashboard": dashboard}
+
+
+def _alarm(name: str, alarm: Alarm) -> Json:
+    notify = when("HasAlarmTopic", [ref("AlarmTopic")])
+    kind = "ExtendedStatistic" if alarm.statistic.startswith("p") else "Statistic"
+    return resource(
+        "CloudWatch::Alarm",
+        AlarmName=sub(f"${{AWS::StackName}}.{name}"),
+        AlarmDescription=alarm.meaning,
+        Namespace=alarm.source.namespace,
+        MetricName=alarm.metric,
+        Dimensions=[{"Name": alarm.source.dimension, "Value": ref(alarm.source.owner)}],
+        **{kind: alarm.statistic},
+        Period=300,
+        EvaluationPeriods=alarm.periods,
+        Threshold=alarm.threshold,
+        ComparisonOperator="GreaterThanOrEqualToThreshold",
+        TreatMissingData="notBreaching",
+        AlarmActions=notify,
+        OKActions=notify,
+    )
