@@ -4,7 +4,9 @@ import time
 
 from chalicelib.auth.authenticator import Authenticator
 from chalicelib.domain.clock import DAY, Clock
+from chalicelib.search.slot import ModelSlot
 from chalicelib.services.browsing import Browsing
+from chalicelib.services.context import Context
 from chalicelib.services.credentials import Credentials
 from chalicelib.services.curation import Curation
 from chalicelib.services.erasure import Erasure
@@ -44,7 +46,9 @@ class Service:
         self.facts = facts = FactStore(self.table, settings.history_days * DAY)
         self.writer = writer = Writer(facts, clock)
         self.auth = auth = Authenticator(directory, clock)
-        self.recall = Recall(facts, clock)
+        self.model = ModelSlot(settings.model, settings.cache)
+        self.recall = Recall(facts, self.model, settings.search_memory_mb * 2**20, clock)
+        self.context = Context(self.recall, clock)
         self.memory = Memory(facts, writer, self.recall, clock)
         self.curation = Curation(facts, writer, clock)
         self.browsing = Browsing(facts, clock)

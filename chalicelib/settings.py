@@ -32,6 +32,8 @@ class Settings(BaseModel):
     model: str | None = None
     """The search model's folder, or `off`. With none, the default model."""
     cache: Path | None = None
+    search_memory_mb: int = Field(512, ge=1)
+    """What one process may spend on remembering scopes between searches."""
 
     @classmethod
     def from_environment(cls, **chosen: Any) -> Self:

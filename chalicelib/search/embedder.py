@@ -8,7 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from chalicelib.search.model import GRAPH, MANIFEST, MAX_TOKENS, TOKEN_BITS, TOKENIZER, TOKENS
+from chalicelib.search.model import (
+    GRAPH,
+    MANIFEST,
+    MAX_TOKENS,
+    TOKEN_BITS,
+    TOKENIZER,
+    TOKENS,
+    ModelError,
+)
 
 Floats = NDArray[np.float32]
 
@@ -40,12 +48,17 @@ class Embedder:
         # One thread each: requests run side by side, and catching up leaves a core for saves.
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
-        self.id: str = json.loads((folder / MANIFEST).read_bytes())["id"]
-        self._session = onnxruntime.InferenceSession(
-            folder / GRAPH, options, providers=["CPUExecutionProvider"]
-        )
-        self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
-        self._table = np.asarray(np.load(folder / TOKENS, mmap_mode="r"))
+        try:
+            self.id: str = json.loads((folder / MANIFEST).read_bytes())["id"]
+            self._session = onnxruntime.InferenceSession(
+                folder / GRAPH, options, providers=["CPUExecutionProvider"]
+            )
+            self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
+            self._table = np.asarray(np.load(folder / TOKENS, mmap_mode="r"))
+        except Exception as error:
+            # onnxruntime's errors share no narrower base.
+            raise ModelError(f"Could not load the search model in {folder}: {error}") from error
+        self.width: int = self._table.dtype["planes"].shape[1] * 8
 
     def encode(self, text: str) -> Encoded:
         """Texts go through one at a time, so a vector never depends on its neighbours."""

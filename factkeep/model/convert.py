@@ -56,6 +56,8 @@ def _check(source: Path) -> None:
     config = json.loads((source / "config.json").read_bytes())
     if config.get("model_type") not in _FIRST_POSITION or config.get("hidden_act") != "gelu":
         raise ModelError(f"The model in {source} is not BERT or XLM-RoBERTa with GELU.")
+    if config["hidden_size"] % 64:
+        raise ModelError(f"The model in {source} has vectors whose length is no multiple of 64.")
     pooling = source / "1_Pooling" / "config.json"
     if pooling.is_file() and not json.loads(pooling.read_bytes()).get("pooling_mode_mean_tokens"):
         raise ModelError(f"The model in {source} does not use mean pooling, which search needs.")
@@ -93,7 +95,7 @@ class _Encoder:
         x = self._add_norm("tokens", used, "embeddings")
         for layer in range(self._config["num_hidden_layers"]):
             x = self._layer(x, f"encoder.layer.{layer}")
-        shape = [1, "length", self._config["hidden_size"]]
+        shape: list[str | int] = [1, "length", self._config["hidden_size"]]
         graph = helper.make_graph(
             self._nodes,
             "encoder",

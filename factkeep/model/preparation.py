@@ -14,6 +14,7 @@ from chalicelib.search.model import (
     DEFAULT_REVISION,
     TOKENIZER,
     WEIGHTS,
+    ModelChoice,
     ModelError,
     choose_model,
 )
@@ -34,7 +35,7 @@ def prepare(
     """
     choice = choose_model(model, cache)
     if choice is None or choice.ready:
-        return choice and choice.folder
+        return choice.folder if choice else None
     from factkeep.model.convert import convert
 
     folder = choice.folder
@@ -42,7 +43,7 @@ def prepare(
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
-            if not (choice := choose_model(model, cache)) or choice.ready:
+            if ModelChoice(folder).ready:
                 return folder
             source = choice.source or _download(work / "source", progress)
             convert(source, work / "model", choice.source.name if choice.source else DEFAULT_NAME)

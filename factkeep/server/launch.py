@@ -12,6 +12,7 @@ from chalicelib.bootstrap import Service
 from chalicelib.domain.errors import BadInput, Unavailable
 from chalicelib.services.credentials import FirstKeys
 from chalicelib.settings import Settings
+from factkeep.model.background import allow_preparing
 from factkeep.server.asgi import Gateway
 from factkeep.server.upkeep import Upkeep
 
@@ -23,6 +24,8 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         keys = service.credentials.set_up(given_key)
         api = Api(settings, service)
         print(_welcome(settings, _url(listener), keys, given_key), flush=True)
+        allow_preparing(service)
+        service.model.start_preparing()
         upkeep = Upkeep(service, api.observer.failure)
         upkeep.start()
         try:

@@ -1,0 +1,69 @@
+"""Holds the model: loads it at first need, and says why when there is none."""
+
+import threading
+from collections.abc import Callable
+from pathlib import Path
+from time import monotonic
+from typing import TYPE_CHECKING
+
+from chalicelib.domain.errors import BadInput
+from chalicelib.search.model import ModelError, choose_model
+
+if TYPE_CHECKING:
+    from chalicelib.search.embedder import Embedder
+
+_RETRY_SECONDS = 300.0
+
+
+class ModelSlot:
+    def __init__(self, model: str | None, cache: Path | None) -> None:
+        try:
+            self._choice = choose_model(model or "", cache)
+        except ModelError as error:
+            raise BadInput(str(error), "Correct it, or unset it.") from error
+        self.loaded: Embedder | None = None
+        self.prepare: Callable[[], object] | None = None
+        """Set where the process may fetch a missing model. Lambda's comes in its package."""
+        self._loading = threading.Lock()
+        self._preparing: threading.Thread | None = None
+        self._next_try = 0.0
+        self._broken = False
+
+    @property
+    def preparing(self) -> bool:
+        return self._preparing is not None and self._preparing.is_alive()
+
+    @property
+    def absence(self) -> str:
+        if self._choice is None:
+            return "the search model is switched off"
+        if self._broken:
+            return "the search model's files cannot be loaded"
+        if self.preparing or self._choice.ready:
+            return "the search model is still being prepared"
+        return "the search model is not installed; `factkeep model` installs it"
+
+    def get(self) -> "Embedder | None":
+        if self.loaded or self._choice is None or self._broken:
+            return self.loaded
+        if not self._choice.ready:
+            self.start_preparing()
+            return None
+        with self._loading:
+            if self.loaded is None:
+                from chalicelib.search.embedder import Embedder
+
+                try:
+                    self.loaded = Embedder(self._choice.folder)
+                except ModelError:
+                    self._broken = True
+        return self.loaded
+
+    def start_preparing(self) -> None:
+        """In the background, unless the model is there or a recent try has failed."""
+        with self._loading:
+            wanted = self._choice is not None and not self._choice.ready
+            if wanted and self.prepare and not self.preparing and monotonic() >= self._next_try:
+                self._next_try = monotonic() + _RETRY_SECONDS
+                self._preparing = threading.Thread(target=self.prepare, name="model", daemon=True)
+                self._preparing.start()

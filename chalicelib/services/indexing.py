@@ -1,0 +1,171 @@
+"""Makes the vectors that facts lack: for a search that waits, and for the maintenance pass."""
+
+import threading
+from collections import OrderedDict
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from itertools import islice
+
+from chalicelib.domain.clock import Clock, Deadline
+from chalicelib.domain.errors import Busy, Unavailable
+from chalicelib.search.embedder import Embedder
+from chalicelib.search.meaning import read_passage
+from chalicelib.search.text import passages
+from chalicelib.services.mirror import Mirror, entries_between
+from chalicelib.storage.facts import FactStore, Stored, stored_from
+from chalicelib.storage.journal import Position
+from chalicelib.storage.layout import Space
+from chalicelib.storage.vectors import Packed, VectorStore, fitted, unpack
+
+_BATCH = 32
+_MOST_ADOPTED = 2_048
+_MOST_ENTRIES = 20_000
+_MOST_BACKLOGS = 32
+# Looking over so few writes again costs less than recording that they are done.
+_WORTH_A_MARK = 8
+
+
+@dataclass
+class _Backlog:
+    """What the maintenance pass has left to do in a space, as of `position`."""
+
+    position: Position
+    refs: list[str] = field(default_factory=list)
+    """The last is the most urgent."""
+    scan_after: str | None = None
+
+
+@dataclass
+class _Work:
+    stored: Stored
+    texts: list[str]
+    packed: list[Packed]
+
+    @property
+    def done(self) -> bool:
+        return len(self.packed) >= len(self.texts)
+
+
+class Indexer:
+    def __init__(self, facts: FactStore, embedder: Embedder, clock: Clock) -> None:
+        self._facts = facts
+        self._vectors = VectorStore(facts.table)
+        self._embedder = embedder
+        self._clock = clock
+        self._backlogs: OrderedDict[Space, _Backlog] = OrderedDict()
+        self._lock = threading.Lock()
+
+    def fill(self, mirror: Mirror, embedding: Deadline, reading: Deadline) -> None:
+        """Newest first. Vectors that others have made are taken up even after `embedding`."""
+        count = _BATCH
+        while mirror.next_pending(1) and not reading.passed:
+            # Searches take turns, and so share the work instead of repeating it.
+            if not mirror.embedding.acquire(timeout=max(embedding.left, 0.05)):
+                return
+            try:
+                all_adopted = self._fill_some(mirror, count, embedding)
+            finally:
+                mirror.embedding.release()
+            count = min(4 * count, _MOST_ADOPTED) if all_adopted else _BATCH
+            if embedding.passed and not all_adopted:
+                break
+        if mirror.next_pending(1) and mirror.position and not mirror.asked_for_pass:
+            mirror.asked_for_pass = True
+            with suppress(Busy, Unavailable):
+                self._vectors.ask_for_pass(mirror.space, mirror.position)
+
+    def catch_up(self, space: Space, deadline: Deadline) -> bool:
+        position = self._facts.journal.positions([space])[space]
+        with self._lock:
+            backlog = self._backlogs.pop(space, None)
+        if not position:
+            return True
+        marked = entries_between({}, position) >= _WORTH_A_MARK
+        model = self._embedder.id
+        backlog = backlog or _Backlog(self._vectors.caught_up_to(space, model) if marked else {})
+        self._extend(space, backlog, position)
+        while backlog.refs or backlog.scan_after is not None:
+            if deadline.passed:
+                with self._lock:
+                    self._backlogs[space] = backlog
+                    if len(self._backlogs) > _MOST_BACKLOGS:
+                        self._backlogs.popitem(last=False)
+                return False
+            self._work_off(space, backlog, deadline)
+        if marked:
+            self._vectors.mark(space, model, position, self._clock())
+        return True
+
+    def _fill_some(self, mirror: Mirror, count: int, deadline: Deadline) -> bool:
+        """Returns whether every fact that it looked at had its vectors in the store."""
+        space, model = mirror.space, self._embedder.id
+        cards = mirror.next_pending(count)
+        items = self._facts.table.get([space.vector_key(card.ref) for card in cards])
+        known = {c.ref: unpack(items.get(space.vector_key(c.ref)), c.version, model) for c in cards}
+        mirror.attach((card, known[card.ref]) for card in cards)
+        lacking = [card for card in cards if card.embedded < card.passages][:_BATCH]
+        if not lacking or deadline.passed:
+            return not lacking
+        work = []
+        now = self._clock()
+        for card, stored in zip(
+            lacking, self._facts.get([(space, card.ref) for card in lacking]), strict=True
+        ):
+            if stored and stored.fact.version == card.version and stored.fact.live(now):
+                work.append((card, _work_on(stored, known[card.ref])))
+            else:
+                mirror.give_up(card)
+        # A store that takes no writes still answers searches.
+        with suppress(Busy, Unavailable):
+            self._embed([job for _, job in work], deadline)
+        mirror.attach((card, job.packed) for card, job in work)
+        return False
+
+    def _extend(self, space: Space, backlog: _Backlog, position: Position) -> None:
+        changed = None
+        if entries_between(backlog.position, position) <= _MOST_ENTRIES:
+            changed = self._facts.journal.changes(space, backlog.position, position)
+        backlog.position = position
+        if changed is None:
+            backlog.refs, backlog.scan_after = [], ""
+        elif changed:
+            older = [ref for ref in backlog.refs if ref not in changed]
+            backlog.refs = older + sorted(changed, key=lambda ref: (changed[ref], ref))
+
+    def _work_off(self, space: Space, backlog: _Backlog, deadline: Deadline) -> None:
+        if not backlog.refs:
+            found = self._facts.scan(space, backlog.scan_after or "", 8 * _BATCH)
+            backlog.refs = [stored.ref for stored in islice(found, 8 * _BATCH)]
+            backlog.scan_after = backlog.refs[-1] if backlog.refs else None
+            return
+        refs = backlog.refs[: -_BATCH - 1 : -1]
+        keys = [key for ref in refs for key in (space.fact_key(ref), space.vector_key(ref))]
+        items = self._facts.table.get(keys)
+        now, work = self._clock(), []
+        for ref in refs:
+            item = items.get(space.fact_key(ref))
+            if item and (stored := stored_from(space, item)).fact.live(now):
+                vectors = items.get(space.vector_key(ref))
+                work.append(
+                    _work_on(stored, unpack(vectors, stored.fact.version, self._embedder.id))
+                )
+        self._embed(work, deadline)
+        backlog.refs[-len(refs) :] = [job.stored.ref for job in reversed(work) if not job.done]
+
+    def _embed(self, work: Sequence[_Work], deadline: Deadline) -> None:
+        """A long fact is stored as far as it got, and goes on from there next time."""
+        advanced: list[tuple[Stored, list[Packed]]] = []
+        for job in work:
+            before = len(job.packed)
+            # One passage is always made, so that even a slow store lets the work advance.
+            while not job.done and not (deadline.passed and (advanced or len(job.packed) > before)):
+                job.packed.append(read_passage(self._embedder, job.texts[len(job.packed)]))
+            if len(job.packed) > before:
+                job.packed = fitted(job.packed, len(job.texts))
+                advanced.append((job.stored, job.packed))
+        self._vectors.put(advanced, self._embedder.id)
+
+
+def _work_on(stored: Stored, packed: list[Packed]) -> _Work:
+    return _Work(stored, [passage.text for passage in passages(stored.fact)], packed)
