@@ -1,0 +1,1 @@
+"""The Python client. `factkeep` exports what is public."""

@@ -1,0 +1,145 @@
+"""What calls return. Fields that a later service adds are passed over."""
+
+from datetime import datetime
+from typing import Any, Literal
+
+from msgspec import Struct
+
+Scope = Literal["thread", "user", "project", "organization"]
+MemoryType = Literal["semantic", "episodic", "procedural"]
+Source = Literal["explicit", "extracted", "manual", "system"]
+Access = Literal["read", "write"]
+Role = Literal["admin", "agent"]
+Format = Literal["openai", "openai-responses", "anthropic", "bedrock", "gemini"]
+Language = Literal["en", "ru"]
+
+
+class Fact(Struct, frozen=True, kw_only=True):
+    scope: Scope
+    key: str
+    value: Any
+    description: str | None
+    memory_type: MemoryType
+    source: Source
+    confidence: float
+    version: str
+    created_at: datetime
+    updated_at: datetime
+    expires_at: datetime | None
+    locked: bool
+    truncated: bool = False
+    """The value is only the start of a long one, as text."""
+
+
+class Saved(Struct, frozen=True):
+    status: Literal["created", "updated", "unchanged"]
+    fact: Fact
+    similar: tuple[Fact, ...] = ()
+    """Facts whose keys differ from this one only in letter case or separators."""
+
+
+class Retrieved(Struct, frozen=True):
+    found: bool
+    fact: Fact | None = None
+    also_in: tuple[Scope, ...] = ()
+    similar: tuple[Fact, ...] = ()
+    """On a miss, facts with near keys."""
+
+    def __bool__(self) -> bool:
+        return self.found
+
+
+class Listed(Struct, frozen=True):
+    facts: list[Fact]
+    next_cursor: str | None
+    pending: int = 0
+    """With a query, how many facts cannot yet be found by meaning."""
+    search: Literal["hybrid", "keywords"] | None = None
+    note: str | None = None
+
+
+class Deleted(Struct, frozen=True):
+    deleted: bool
+    also_in: tuple[Scope, ...] = ()
+
+    def __bool__(self) -> bool:
+        return self.deleted
+
+
+class Context(Struct, frozen=True):
+    text: str
+    facts: list[Fact]
+
+    def __str__(self) -> str:
+        return self.text
+
+
+class Toolkit(Struct, frozen=True):
+    tools: list[Any]
+    instructions: str
+
+
+class Token(Struct, frozen=True):
+    token: str
+    expires_at: datetime
+
+    def __repr__(self) -> str:
+        return f"Token(token='***', expires_at={self.expires_at!r})"
+
+
+class Project(Struct, frozen=True):
+    id: str
+    created_at: datetime
+    deleting: bool
+
+
+class Agent(Struct, frozen=True):
+    id: str
+    memory_enabled: bool
+    scopes: dict[Scope, Access]
+    thread_ttl_seconds: int | None
+
+
+class Key(Struct, frozen=True):
+    id: str | None
+    role: Role
+    project: str | None
+    name: str | None
+    agent: str | None = None
+    user: str | None = None
+    created_at: datetime | None = None
+
+
+class IssuedKey(Key, frozen=True, kw_only=True):
+    id: str
+    key: str
+    """The secret. No later call shows it."""
+
+    def __repr__(self) -> str:
+        return f"IssuedKey(id={self.id!r}, role={self.role!r}, key='***')"
+
+
+class Author(Struct, frozen=True):
+    role: Role
+    project: str | None
+    agent: str | None
+    user: str | None
+    key_id: str | None
+    name: str | None
+
+
+class AdminFact(Fact, frozen=True, kw_only=True):
+    id: str
+    user: str | None
+    thread: str | None
+    updated_by: Author | None
+
+
+class Revision(AdminFact, frozen=True, kw_only=True):
+    action: Literal["created", "updated", "deleted", "restored", "imported"]
+
+
+class DeleteResult(Struct, frozen=True):
+    id: str
+    deleted: bool
+    error: dict[str, str] | None = None
