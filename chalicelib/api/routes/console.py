@@ -1,11 +1,15 @@
-"""The console's static files."""
+"""The console's static files.
+
+The page links to them under `console/<digest>/`, so a browser keeps them until one changes, never
+mixes two releases, and wakes no Lambda for them on a second visit.
+"""
 
 import re
 from functools import cache
 from hashlib import blake2b
 from pathlib import Path
 
-from chalicelib.api.messages import Request, Response
+from chalicelib.api.messages import Response
 from chalicelib.api.routing import route
 from chalicelib.domain.errors import NotFound
 
@@ -17,50 +21,57 @@ _TYPES = {
     ".svg": "image/svg+xml",
     ".txt": "text/plain",
 }
+_KEEP = "public, max-age=31536000, immutable"
 
 
 @route("GET", "/", documented=False)
-def get_console(request: Request) -> Response:
-    return _serve(request, "index.html")
+def get_console() -> Response:
+    response = _serve("index.html")
+    response.body = response.body.replace(b'"console/', f'"console/{_digest()}/'.encode())
+    return response
 
 
 @route("GET", "/console/{name}", documented=False)
-def get_file(request: Request, name: str) -> Response:
-    return _serve(request, name)
+def get_file(name: str) -> Response:
+    return _serve(name)
 
 
 @route("GET", "/console/{name}/{file}", documented=False)
-def get_nested_file(request: Request, name: str, file: str) -> Response:
-    return _serve(request, f"{name}/{file}")
+def get_nested_file(name: str, file: str) -> Response:
+    return _serve(f"{name}/{file}")
+
+
+@route("GET", "/console/{name}/{file}/{nested}", documented=False)
+def get_twice_nested_file(name: str, file: str, nested: str) -> Response:
+    return _serve(f"{name}/{file}/{nested}")
 
 
 @cache
-def _files() -> dict[str, Path]:
+def _files() -> dict[str, bytes]:
     """A name is looked up here and never joined to a path, so it cannot leave the folder."""
-    found = (path for path in _FOLDER.rglob("*") if path.suffix in _TYPES)
-    return {path.relative_to(_FOLDER).as_posix(): path for path in found}
+    found = sorted(path for path in _FOLDER.rglob("*") if path.suffix in _TYPES)
+    return {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in found}
+
+
+@cache
+def _digest() -> str:
+    return blake2b(b"\0".join(_files().values()), digest_size=8).hexdigest()
 
 
 @cache
 def _policy() -> str:
     """The page's own policy, which fits any host, narrowed to this service."""
-    page = (_FOLDER / "index.html").read_text(encoding="utf-8")
-    policy: str = re.findall(r'default-src [^"]+', page)[0]
+    policy: str = re.findall(r'default-src [^"]+', _files()["index.html"].decode())[0]
     return policy.replace("connect-src *", "connect-src 'self'") + "; frame-ancestors 'none'"
 
 
-def _serve(request: Request, name: str) -> Response:
-    if (path := _files().get(name)) is None:
+def _serve(path: str) -> Response:
+    name = path.removeprefix(f"{_digest()}/")
+    if name not in _files():
         raise NotFound("There is no such file.", "The console is at /.")
-    body = path.read_bytes()
-    tag = f'"{blake2b(body, digest_size=12).hexdigest()}"'
     headers = {
-        "Content-Type": f"{_TYPES[path.suffix]}; charset=utf-8",
+        "Content-Type": f"{_TYPES[Path(name).suffix]}; charset=utf-8",
         "Content-Security-Policy": _policy(),
-        # A browser asks each time, so it never mixes the files of two releases.
-        "Cache-Control": "no-cache",
-        "ETag": tag,
+        "Cache-Control": "no-cache" if name == path else _KEEP,
     }
-    if tag in request.headers.get("if-none-match", ""):
-        return Response(304, headers=headers)
-    return Response(200, body, headers)
+    return Response(200, _files()[name], headers)

@@ -302,8 +302,7 @@ function Value({ form, invalid, readOnly, autofocus }) {
         kind=${json ? "json" : ""}
         label=${t("Value")}
         rows="4"
-        dir="auto"
-        spellcheck=${!json}
+        spellcheck=${!json && value.length < 5000}
         autofocus=${autofocus}
         readOnly=${readOnly}
         aria-invalid=${invalid && value !== ""}

@@ -146,9 +146,14 @@ function Changes({ before, after }) {
   );
 }
 
+/** In a long text, the change may be far from the start. */
+function scrollToChange(mark) {
+  if (mark) requestAnimationFrame(() => mark.offsetTop > 100 && mark.parentElement.scrollTo(0, mark.offsetTop - 48));
+}
+
 /** One side of a change. The words between those that both sides start and end with are marked. */
 function Side({ tag, label, text, other }) {
-  const [words, others] = [text, other].map((side) => side.split(/(\s+)/));
+  const [words, others] = [text, other].map((side) => side.split(/([\s,]+)/));
   const shortest = Math.min(words.length, others.length);
   let [head, tail] = [0, 0];
   while (head < shortest && words[head] === others[head]) head++;
@@ -159,7 +164,7 @@ function Side({ tag, label, text, other }) {
     <${LongText} kind=${tag} text=${text}>
       <span class="visually-hidden">${`${label}: `}</span>
       ${part(0, head)}
-      <${tag}>${part(head, end)}<//>
+      <${tag} ref=${scrollToChange}>${part(head, end)}<//>
       ${part(end)}
     <//>
   `;

@@ -1,6 +1,6 @@
 // The table of a project's facts, with its filters, selection and deletion.
 import { admin, ApiError, inProject } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { language, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
 import { link, setParams } from "../lib/route.js";
 import { html, submit, useForm, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
@@ -234,6 +234,26 @@ function Row({ me, fact, selection, remove }) {
     { icon: "history", label: t("History"), run: () => setParams({ history: fact.id }) },
     ...(writable ? [{ icon: "trash", label: t("Delete"), kind: "destructive", run: () => remove([fact]) }] : []),
   ];
+  // Made once, so that ticking one of a thousand rows does not draw them all again.
+  const cells = useMemo(
+    () => html`
+      <td>
+        <${ScopeTag} scope=${fact.scope} />
+        <${Owner} fact=${fact} userLink=${link("memory", { user: fact.user })} />
+      </td>
+      <td><${KeyAndNote} fact=${fact} /></td>
+      <td><${ValuePreview} fact=${fact} /></td>
+      <td><${LastChange} fact=${fact} /></td>
+      <td class="actions">
+        ${actions.map(
+          ({ run, ...look }) => html`
+            <${IconButton} ...${look} about=${fact.key} onClick=${run} />
+          `,
+        )}
+      </td>
+    `,
+    [fact, language.get()],
+  );
   const many = selection.has(fact.id) && selection.chosen.length > 1;
   const bulk = many
     ? [{ icon: "trash", label: t("Delete selected"), kind: "destructive", run: () => remove(selection.chosen) }]
@@ -258,20 +278,7 @@ function Row({ me, fact, selection, remove }) {
           `
         }
       </td>
-      <td>
-        <${ScopeTag} scope=${fact.scope} />
-        <${Owner} fact=${fact} userLink=${link("memory", { user: fact.user })} />
-      </td>
-      <td><${KeyAndNote} fact=${fact} /></td>
-      <td><${ValuePreview} fact=${fact} /></td>
-      <td><${LastChange} fact=${fact} /></td>
-      <td class="actions">
-        ${actions.map(
-          ({ run, ...look }) => html`
-            <${IconButton} ...${look} about=${fact.key} onClick=${run} />
-          `,
-        )}
-      </td>
+      ${cells}
     </tr>
   `;
 }

@@ -7,6 +7,7 @@ import { When } from "./layout.js";
 
 export const SCOPES = ["thread", "user", "project", "organization"];
 const PREVIEW = 300;
+const LONGEST_INDENTED = 20_000;
 
 export const scopeName = (scope) =>
   ({ thread: t("Thread"), user: t("User"), project: t("Project"), organization: t("Organization") })[scope];
@@ -50,8 +51,11 @@ export const LastChange = ({ fact }) => html`
 
 export const isJson = (fact) => fact.value_json != null;
 
-/** The whole value, to read or edit. */
-export const valueText = (fact) => (isJson(fact) ? indent(fact.value_json) : fact.value);
+/** The whole value, to read or edit. Huge JSON stays on one line: a browser chokes on so many. */
+export function valueText(fact) {
+  if (!isJson(fact)) return fact.value;
+  return fact.value_json.length > LONGEST_INDENTED ? fact.value_json : indent(fact.value_json);
+}
 
 export const ScopeTag = ({ scope, children }) => html`
   <span class=${`tag ${scope}`}>${scopeName(scope)}${children}</span>

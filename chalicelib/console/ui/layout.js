@@ -1,7 +1,7 @@
 // The parts that every page is built from.
 import { explain } from "../lib/errors.js";
 import { dateTime, recently, t } from "../lib/i18n.js";
-import { html, useId, useLayoutEffect } from "../lib/view.js";
+import { html, shared, useId, useLayoutEffect } from "../lib/view.js";
 import { Button } from "./controls.js";
 import { Icon } from "./icons.js";
 
@@ -157,6 +157,13 @@ export const Table = ({ label, kind = "", columns, children }) => html`
   </table>
 `;
 
-export const When = ({ at }) => html`
-  <time datetime=${at} title=${dateTime(at)}>${recently(at)}</time>
-`;
+const minute = shared(0);
+setInterval(() => minute.set(minute.get() + 1), 60_000);
+
+/** A time that keeps up with the clock, so a page left open does not go on saying "just now". */
+export function When({ at }) {
+  minute.use();
+  return html`
+    <time datetime=${at} title=${dateTime(at)}>${recently(at)}</time>
+  `;
+}

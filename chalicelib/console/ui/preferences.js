@@ -51,7 +51,7 @@ export function Preferences() {
 
 export const Brand = () => html`
   <span class="brand">
-    <img src="console/icon.svg" alt="" width="26" height="26" />
+    <img src=${import.meta.resolve("../icon.svg")} alt="" width="26" height="26" />
     factkeep
   </span>
 `;
