@@ -21,7 +21,7 @@ class Settings(BaseModel):
     table: str | None = None
     """The DynamoDB table. With none, the store is SQLite in `data`."""
     data: Path = Path("factkeep-data")
-    history_days: int = Field(30, ge=1, le=36_500)
+    history_days: int = Field(default=30, ge=1, le=36_500)
     allowed_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = (
         "WARNING"

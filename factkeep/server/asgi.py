@@ -7,6 +7,7 @@ from typing import Any
 from urllib.parse import parse_qs
 
 from chalicelib.api.errors import error_response, request_too_large
+from chalicelib.api.gateway import single_headers
 from chalicelib.api.routing import match
 from chalicelib.domain import limits
 from chalicelib.domain.errors import BadInput, FactkeepError
@@ -17,8 +18,6 @@ Send = Callable[[Message], Awaitable[None]]
 LambdaHandler = Callable[[Any, Any], dict[str, Any]]
 
 _THREADS = 32
-# Which of two would count is anyone's guess, and these say whose memory it is.
-_SINGLE = {"authorization", "x-user-id", "x-thread-id"}
 
 
 class Gateway:
@@ -46,12 +45,10 @@ class Gateway:
 
 
 def _headers(scope: Message) -> dict[str, str]:
-    headers: dict[str, str] = {}
-    for raw_name, raw_value in scope["headers"]:
-        name, value = raw_name.decode("latin-1"), raw_value.decode(errors="surrogateescape")
-        if headers.setdefault(name, value) != value and name in _SINGLE:
-            raise BadInput(f"The header {name} came twice.", "Send it once.")
-    return headers
+    return single_headers(
+        (name.decode("latin-1"), value.decode(errors="surrogateescape"))
+        for name, value in scope["headers"]
+    )
 
 
 async def _read_body(headers: dict[str, str], receive: Receive) -> bytes | None:
