@@ -5,11 +5,12 @@ import statistics
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from itertools import islice
+from itertools import islice, product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TypeVar
 
+from msgspec import Raw
 from msgspec.structs import replace
 
 from chalicelib.bootstrap import Service
@@ -37,6 +38,13 @@ os.environ.update(
 def scratch() -> Iterator[Path]:
     with TemporaryDirectory(prefix="factkeep-bench-") as folder:
         yield Path(folder)
+
+
+def profiles(users: int, each: int) -> Iterator[Fact]:
+    """The facts `fact_0` and on, of `user-0` and on."""
+    for user, number in product(range(users), range(each)):
+        value = Raw(f'"Живёт в Казани, на улице Баумана, в доме {number}"'.encode())
+        yield Fact(scope="user", key=f"fact_{number}", value=value, user=f"user-{user}")
 
 
 def prefill(folder: Path, facts: Iterable[Fact]) -> None:
