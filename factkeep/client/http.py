@@ -1,5 +1,6 @@
 """Calls over HTTP, with timeouts and the retries that are safe."""
 
+import os
 import random
 import secrets
 import ssl
@@ -42,11 +43,14 @@ class Http:
             # A proxy has no business with a call to this machine, or with its key.
             "trust_env": parts.host not in ("localhost", "127.0.0.1", "::1"),
         }
-        self._client: httpx.Client | None = None
+        # A forked process that shared a connection could read another's reply.
+        self._by_process: dict[int, httpx.Client] = {}
         self._by_loop: dict[AbstractEventLoop, httpx.AsyncClient] = {}
 
     def send(self, call: Call, headers: Mapping[str, str]) -> Reply:
-        client = self._client = self._client or httpx.Client(**self._options)
+        client = self._by_process.get(pid := os.getpid()) or self._by_process.setdefault(
+            pid, httpx.Client(**self._options)
+        )
         request, attempt = self._request(call, headers), 0
         while True:
             try:
@@ -74,8 +78,7 @@ class Http:
             attempt += 1
 
     def close(self) -> None:
-        client, self._client = self._client, None
-        if client:
+        if client := self._by_process.pop(os.getpid(), None):
             client.close()
 
     async def aclose(self) -> None:

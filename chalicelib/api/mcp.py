@@ -1,0 +1,142 @@
+"""MCP over Streamable HTTP, with no session and no stream: each POST gets one JSON reply."""
+
+import re
+from functools import cache
+from typing import Any
+
+from msgspec import Raw
+from pydantic import TypeAdapter
+
+from chalicelib import VERSION
+from chalicelib.api import mcp_protocol as protocol
+from chalicelib.api.errors import error_response
+from chalicelib.api.mcp_protocol import Message, RpcError
+from chalicelib.api.messages import Request, Response, json_response
+from chalicelib.bootstrap import Service
+from chalicelib.domain import jsontext
+from chalicelib.domain.errors import Busy, FactkeepError, Forbidden, NotFound, Unavailable
+from chalicelib.domain.identity import AgentCaller
+from chalicelib.domain.inputs import parse
+from chalicelib.tools.catalog import Tool, call_tool, find_tool
+from chalicelib.tools.formats import LanguageChoice
+from chalicelib.tools.offer import Offer, offer_for
+from chalicelib.tools.schemas import Json, closed, offered_tools
+from chalicelib.tools.wording import Language, instructions
+
+_SERVER = {"name": "factkeep", "version": VERSION}
+# What a caller is offered depends on its headers, which a client's cache may not tell apart.
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+_LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+
+
+def answer(service: Service, request: Request) -> Response:
+    reply: Json = {"jsonrpc": "2.0", "id": None}
+    try:
+        try:
+            message = protocol.read_message(request)
+            reply["id"] = message.id
+        finally:
+            # A stranger is told that before anything else, under the request's id if it has one.
+            caller = _caller(service, request)
+        if message.id is None:
+            return Response(202)
+        return json_response(reply | {"result": _result(service, caller, request, message)})
+    except RpcError as error:
+        return json_response(reply | {"error": error.content}, error.status)
+    except FactkeepError as error:
+        refusal = RpcError(protocol.REFUSED, f"{error.message} {error.hint}", data=error.as_json())
+        return error_response(error, reply | {"error": refusal.content})
+
+
+def _caller(service: Service, request: Request) -> AgentCaller:
+    origin = request.headers.get("origin")
+    # Agreeing with Host proves nothing: a page that rebinds its name agrees with it too.
+    if origin and not (origin in service.settings.allowed_origins or _LOOPBACK.fullmatch(origin)):
+        raise Forbidden(
+            "Pages from this origin may not call the service.",
+            "Add the origin to FACTKEEP_ALLOWED_ORIGINS.",
+            code="origin_not_allowed",
+        )
+    return service.auth.agent(request.headers)
+
+
+def _result(service: Service, caller: AgentCaller, request: Request, message: Message) -> Json:
+    stateless = protocol.is_stateless(request, message)
+    result: Json
+    match message.method:
+        case "tools/call":
+            result = _call(service, caller, message.params, request.call_id())
+        case "tools/list":
+            result = {"tools": _tools(offer_for(caller), _language(request))}
+            result |= _UNCACHED if stateless else {}
+        case "server/discover":
+            versions = [protocol.STATELESS, *protocol.WITH_HANDSHAKE]
+            result = {"supportedVersions": versions, **_about(caller, request), **_UNCACHED}
+        case "initialize" if not stateless:
+            asked = message.params.get("protocolVersion")
+            version = asked if asked in protocol.WITH_HANDSHAKE else protocol.WITH_HANDSHAKE[0]
+            result = {"protocolVersion": version, "serverInfo": _SERVER, **_about(caller, request)}
+        case "ping" if not stateless:
+            result = {}
+        case _:
+            # To a client with a handshake, 404 would mean that its session has ended.
+            status = 404 if stateless else 200
+            raise RpcError(protocol.METHOD_NOT_FOUND, "This server offers only tools.", status)
+    if stateless:
+        result |= {"resultType": "complete", "_meta": {f"{protocol.META}serverInfo": _SERVER}}
+    return result
+
+
+def _language(request: Request) -> Language:
+    return parse(LanguageChoice, {"language": request.query.get("language") or None}).language
+
+
+def _about(caller: AgentCaller, request: Request) -> Json:
+    text = instructions(offer_for(caller), _language(request))
+    return {"capabilities": {"tools": {}}, "instructions": text}
+
+
+def _call(service: Service, caller: AgentCaller, params: Json, call_id: str | None) -> Json:
+    try:
+        tool = find_tool(name if isinstance(name := params.get("name"), str) else "")
+    except NotFound as error:
+        raise RpcError(protocol.INVALID_PARAMS, f"{error.message} {error.hint}", 200) from None
+    arguments = {} if params.get("arguments") is None else params["arguments"]
+    try:
+        reply = jsontext.encode(call_tool(service.memory, caller, tool, arguments, call_id))
+    except (Busy, Unavailable):
+        raise
+    except FactkeepError as error:
+        return {"content": _text(jsontext.encode({"error": error.as_json()})), "isError": True}
+    return {"content": _text(reply), "structuredContent": Raw(reply), "isError": False}
+
+
+def _text(reply: bytes) -> list[Json]:
+    return [{"type": "text", "text": reply.decode()}]
+
+
+@cache
+def _tools(offer: Offer, language: Language) -> list[Json]:
+    return [
+        {
+            "name": tool.name,
+            "description": description,
+            "inputSchema": closed(schema),
+            "outputSchema": _output_schema(tool),
+            "annotations": {
+                "readOnlyHint": not tool.writes,
+                # Saving under a key that exists replaces its value.
+                "destructiveHint": tool.writes,
+                "idempotentHint": True,
+                "openWorldHint": False,
+            },
+        }
+        for tool, description, schema in offered_tools(offer, language)
+    ]
+
+
+@cache
+def _output_schema(tool: Tool) -> Any:
+    from chalicelib.api.openapi import _Schemas
+
+    return TypeAdapter(tool.reply).json_schema(mode="serialization", schema_generator=_Schemas)
