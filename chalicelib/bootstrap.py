@@ -10,6 +10,8 @@ from chalicelib.services.context import Context
 from chalicelib.services.credentials import Credentials
 from chalicelib.services.curation import Curation
 from chalicelib.services.erasure import Erasure
+from chalicelib.services.exporting import Exporter
+from chalicelib.services.importing import Importer
 from chalicelib.services.maintenance import Maintenance
 from chalicelib.services.memory import Memory
 from chalicelib.services.projects import Projects
@@ -54,6 +56,8 @@ class Service:
         self.browsing = Browsing(facts, clock)
         self.projects = Projects(directory, auth, clock)
         self.credentials = Credentials(directory, auth, clock)
+        self.importer = Importer(facts, writer, self.projects, auth, clock)
+        self.exporter = Exporter(facts, directory, clock)
         self.erasure = Erasure(facts, directory, auth, clock)
         self.maintenance = Maintenance(facts, writer, self.erasure, self.recall, clock)
 
