@@ -81,7 +81,9 @@ class Stack:
             {row["OutputKey"]: row["OutputValue"] for row in found.get("Outputs", ())},
             {row["ParameterKey"]: row["ParameterValue"] for row in found.get("Parameters", ())},
         )
-        if state.exists and found.get("Description") != self._description:
+        # A stack gets its description only with its first resources.
+        at_rest = state.exists and not state.status.endswith(("_IN_PROGRESS", "DELETE_COMPLETE"))
+        if at_rest and found.get("Description") != self._description:
             raise InfraError(
                 f"The stack {self.name} was not made by factkeep, so it is left alone."
             )

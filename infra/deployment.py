@@ -137,7 +137,7 @@ class Deployment:
                     revoked += 1
                 verdict = "Revoked" if goes else "Still valid"
                 self._say(f"{verdict}: {key.id} {key.name or ''!r}, made {key.created_at}")
-        return f"a new admin key, shown only now; {revoked} revoked"
+        return f"the new key is shown only now; {revoked} revoked, to stop working within 5 seconds"
 
     def destroy(self, delete_data: bool) -> str:
         state = self._stack.settled()

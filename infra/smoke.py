@@ -41,6 +41,7 @@ def smoke_test(url: str, service: Service) -> None:
         check("the console", "<html", "")
         check("saving", value, "v1/tools/save_memory", _FACT)
         check("retrieving", value, "v1/tools/retrieve_memory", key_only)
+        check("loading the model", "hybrid", "v1/tools/list_memories", {"query": _QUERY})
         check("search by meaning", value, "v1/tools/list_memories", {"query": _QUERY})
         check("MCP", "save_memory", "mcp", mcp)
         check("deleting", "true", "v1/tools/delete_memory", key_only)

@@ -8,7 +8,7 @@ import chalice
 
 from chalicelib.api.errors import error_response
 from chalicelib.api.handler import Api
-from chalicelib.api.messages import Request
+from chalicelib.api.messages import Request, Response
 from chalicelib.api.routing import ROUTES, UNKNOWN, match
 from chalicelib.domain.errors import BadInput
 
@@ -27,7 +27,8 @@ def make_app(api: Api) -> chalice.app.Chalice:
 
     def respond(**_: str) -> chalice.app.Response:
         try:
-            response = api.handle(_to_request(_current.get()))
+            request = _to_request(_current.get())
+            response = _to_console(request) or api.handle(request)
         except BadInput as error:
             response = error_response(error)
         return chalice.app.Response(response.body.decode(), {**response.headers}, response.status)
@@ -80,3 +81,10 @@ def _to_request(event: chalice.app.Request) -> Request:
         body if isinstance(body, bytes) else body.encode(),
         event.context.get("path", ""),
     )
+
+
+def _to_console(request: Request) -> Response | None:
+    """At /api, with no slash after the stage, the console's relative links would lose the stage."""
+    if request.route == "/" and request.path[-1:] not in ("", "/"):
+        return Response(308, headers={"Location": f"{request.path}/"})
+    return None
