@@ -136,35 +136,50 @@ class Credentials:
         admin = key_record(
             first.admin, now, name="FACTKEEP_ADMIN_KEY" if admin_key else "first key"
         )
-        project = Project("default", new_uid(), iso(now))
+        mark = None
+        # Of several processes that start together, one sets the store up and shows the keys.
+        # DynamoDB may cancel all of their transactions, so a conflict names no winner.
+        for _ in attempts():
+            if started := table.get([FIRST_RUN_KEY]).get(FIRST_RUN_KEY):
+                break
+            project, agent, writes = self._defaults()
+            key = key_record(first.agent, now, name="first key", project=project, agent=agent)
+            mark = key.id
+            writes += [Put(Item(*FIRST_RUN_KEY, mark, b""), None)]
+            if try_write(table, [*writes, self._keys.put(admin), self._keys.put(key)]):
+                return first
+        else:
+            raise Busy
+        if started.ver == mark:
+            return first
+        if admin_key:
+            self._add(admin)
+        return None
+
+    def set_up_without_keys(self) -> None:
+        """For use in process. The keys wait for the first start of a server, which shows them."""
+        table = self._directory.table
+        if not table.get([FIRST_RUN_KEY]) and (writes := self._defaults()[2]):
+            try_write(table, writes)
+
+    def _defaults(self) -> tuple[Project, Agent, list[Write]]:
+        """The first project and agent, and the writes that make whichever is missing."""
+        projects = self._directory.projects
+        old_project = projects.get("default")
+        project = (
+            old_project.record if old_project else Project("default", new_uid(), iso(self._clock()))
+        )
+        writes: list[Write] = [] if old_project else [projects.put(project)]
+        agents = self._directory.agents(project.uid)
+        if old_agent := agents.get("assistant"):
+            return project, old_agent.record, writes
         agent = Agent(
             "assistant",
             new_uid(),
             True,
             {"thread": "write", "user": "write", "project": "read", "organization": "read"},
         )
-        agent_key = key_record(first.agent, now, name="first key", project=project, agent=agent)
-        writes = [
-            Put(Item(*FIRST_RUN_KEY, agent_key.id, b""), None),
-            self._directory.projects.put(project),
-            self._directory.agents(project.uid).put(agent),
-            self._keys.put(admin),
-            self._keys.put(agent_key),
-        ]
-        # Of several processes that start together, one sets the store up and shows the keys.
-        # DynamoDB may cancel all of their transactions, so a conflict names no winner.
-        for _ in attempts():
-            if started := table.get([FIRST_RUN_KEY]).get(FIRST_RUN_KEY):
-                break
-            if try_write(table, writes):
-                return first
-        else:
-            raise Busy
-        if started.ver == agent_key.id:
-            return first
-        if admin_key:
-            self._add(admin)
-        return None
+        return project, agent, [*writes, agents.put(agent)]
 
     def _add(self, key: ApiKey) -> None:
         for _ in attempts():

@@ -25,12 +25,17 @@ class Maintenance:
         """Returns whether all that was due is done. Any number of passes may run at once."""
         whole = Deadline(budget)
         # Neither kind of work may starve the other.
-        forgetting = Deadline(budget / 2)
-        forgotten = self._forget_expired(forgetting) and self._sweep_projects(forgetting)
-        if forgotten:
-            # Not before: an expired fact's history and vector are found through the fact.
-            self._table.expire(self._clock())
+        forgotten = self.forget(budget / 2)
         return self._index(whole) and forgotten
+
+    def forget(self, budget: float) -> bool:
+        """The part of a pass that removes things. It never loads the search model."""
+        deadline = Deadline(budget)
+        if not (self._forget_expired(deadline) and self._sweep_projects(deadline)):
+            return False
+        # Not before: an expired fact's history and vector are found through the fact.
+        self._table.expire(self._clock())
+        return True
 
     def _forget_expired(self, deadline: Deadline) -> bool:
         for keys in due(self._table, "expire", iso(self._clock())):
