@@ -1,8 +1,8 @@
 """Removing whole spaces, and a user's id from shared facts. Every step can be repeated."""
 
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from secrets import token_hex
 
 from msgspec.structs import replace
@@ -13,7 +13,7 @@ from chalicelib.storage import registry
 from chalicelib.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
 from chalicelib.storage.journal import head_keys
 from chalicelib.storage.layout import FACT, Space, digest
-from chalicelib.storage.table import Delete, Item, Put, Range, WriteConflict, scan
+from chalicelib.storage.table import Delete, Item, Put, Range, WriteConflict, attempts, scan
 
 
 class Purge:
@@ -29,6 +29,7 @@ class Purge:
         self._now = now
         self._deadline = deadline
         self._progressed = False
+        self._pauses = attempts(deadline)
         self.deleted = 0
 
     def space(self, space: Space) -> bool:
@@ -50,6 +51,14 @@ class Purge:
         # Each call removes something, so repeating it always ends.
         return self._progressed and self._deadline.passed
 
+    @contextmanager
+    def _giving_way(self) -> Iterator[None]:
+        """Meeting the same writer again at once would only cancel more of its transactions."""
+        try:
+            yield
+        except WriteConflict:
+            next(self._pauses, None)
+
     def _registered(self, span: Range) -> bool:
         while rows := self._table.query([span])[0].rows:
             heads: dict[Space, list[Item]] = defaultdict(list)
@@ -68,7 +77,7 @@ class Purge:
             rows = self._table.query([Range(space.pk)])[0].rows
             if not rows:
                 # A head that has moved stays, so the caller meets this space again.
-                with suppress(WriteConflict):
+                with self._giving_way():
                     self._table.write([Delete(head.key, head.ver) for head in heads])
                 self._progressed = True
                 return True
@@ -85,12 +94,12 @@ class Purge:
             author = fact.updated_by
             if author is None or author.user is None or digest(author.user) != owner:
                 return None
-            if self._project_id not in (None, author.project):
+            if space.scope == "organization" and self._project_id not in (None, author.project):
                 return None
             return replace(fact, updated_by=replace(author, user=None))
 
         # After a conflict the mark stays, so the caller meets this fact again.
-        with suppress(WriteConflict):
+        with self._giving_way():
             # The fact goes first, under a new `ver`: a writer that read it before must read it
             # again, and so cannot copy the id into the history behind us.
             [stored] = self._facts.get([(space, ref)])
