@@ -16,6 +16,7 @@ const ownWords = (code) =>
     bad_encoding: t(
       "The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251.",
     ),
+    unknown_columns: t("Some of the file's columns are not known. Rename them in the file, or skip them."),
     empty_file: t("The file is empty."),
     file_changed: t("The file has changed or moved since you chose it. Choose it again."),
     busy: t("The service is busy. Try again in a moment."),
@@ -31,9 +32,9 @@ const kindOf = ({ code, status }) =>
     scope_read_only: t("The agent can only read this scope."),
     fact_locked: t("This record is locked."),
     bad_file: t("The file cannot be read."),
+    changed: t("The file or the project changed during the import."),
     bad_json: t("Not valid JSON"),
     no_header: t("The file has no header row with “Key” and “Value”."),
-    unknown_columns: t("Some of the file's columns are not known."),
     too_large: t("This is too large."),
   })[code] ??
   { 400: t("Check what you entered."), 403: t("Your key does not allow this.") }[status] ??

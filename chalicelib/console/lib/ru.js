@@ -97,7 +97,7 @@ export default {
   "Entered by an admin": "Введено администратором",
   "Loaded by a program": "Загружено программой",
   "Agent {name}": "Агент {name}",
-  "Admin {name}": "Администратор {name}",
+  "{name} (admin)": "{name} (администратор)",
   Admin: "Администратор",
 
   // The table
@@ -244,7 +244,7 @@ export default {
     "Его ваше приложение может добавлять в промпт перед каждым ответом.",
   Tools: "Инструменты",
   Tool: "Инструмент",
-  "Try a call as this agent. It is real: what you save or delete here stays so.":
+  "Try a call as this agent. It is real: saving and deleting change its memory.":
     "Вызовите инструмент от имени агента. Вызов настоящий: сохранение и удаление меняют память.",
   "The agent gets no tools here.": "Здесь агент не получает инструментов.",
   "Call the tool": "Вызвать",
@@ -332,11 +332,10 @@ export default {
   "Skip these columns: {names}": "Пропустить столбцы: {names}",
   "The file is ready to import. Nothing is written yet.": "Файл готов к импорту. Пока ничего не записано.",
   "This file changes no records.": "Этот файл не меняет ни одной записи.",
-  "{n} row needs mending. Nothing was written.|{n} rows need mending. Nothing was written.":
+  "{n} row has an error. Nothing was written.|{n} rows have errors. Nothing was written.":
     "Нужно исправить {n} строку. Ничего не записано.|Нужно исправить {n} строки. Ничего не записано.|Нужно исправить {n} строк. Ничего не записано.",
   "Import {n} record|Import {n} records": "Импортировать {n} запись|Импортировать {n} записи|Импортировать {n} записей",
   "The import is finished.": "Импорт завершён.",
-  "The import is finished, but some rows were not written.": "Импорт завершён, но часть строк не записана.",
   "The import stopped, and some records may be written already. Run it again to finish: nothing will be doubled.":
     "Импорт прерван, часть записей могла сохраниться. Запустите его снова: дубликатов не будет.",
   "{n}": "{n}",
@@ -345,7 +344,7 @@ export default {
   "Already the same": "Уже совпадают",
   "Different, left as they are": "Отличаются, оставлены как есть",
   "Already expired": "Срок уже истёк",
-  "Rows to mend": "Строки с ошибками",
+  "Rows with errors": "Строки с ошибками",
   Row: "Строка",
   Problem: "Ошибка",
   "Only the first {n} are listed.": "Показаны только первые {n}.",
@@ -354,6 +353,7 @@ export default {
     "Не указана область. Добавьте её в файл или выберите выше.",
   "It needs a user ID.": "Не указан ID пользователя.",
   "It needs a thread ID.": "Не указан ID диалога.",
+  "The file or the project changed during the import.": "Во время импорта изменился файл или проект.",
   "It has no value.": "Не указано значение.",
   "It belongs to another project. For a full backup, see “More options”.":
     "Строка из другого проекта. Для полной копии откройте «Дополнительно».",
@@ -365,7 +365,8 @@ export default {
   "The file cannot be read.": "Не удалось прочитать файл.",
   "The file has no header row with “Key” and “Value”.":
     "В файле нет строки заголовков со столбцами «Ключ» и «Значение».",
-  "Some of the file's columns are not known.": "В файле есть незнакомые столбцы.",
+  "Some of the file's columns are not known. Rename them in the file, or skip them.":
+    "В файле есть незнакомые столбцы. Переименуйте их в файле или пропустите.",
   Export: "Экспорт",
   "What to export": "Что экспортировать",
   "All records of this project": "Все записи этого проекта",

@@ -209,7 +209,7 @@ function Tools({ who, onWrite }) {
     <div class="stack">
       <${Card}
         title=${t("Tools")}
-        lead=${t("Try a call as this agent. It is real: what you save or delete here stays so.")}
+        lead=${t("Try a call as this agent. It is real: saving and deleting change its memory.")}
       >
         <${Loaded} from=${offer}>
           ${({ tools }) =>

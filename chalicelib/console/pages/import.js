@@ -263,9 +263,9 @@ function Progress({ reply }) {
 }
 
 function verdict({ bad, created, updated }, written) {
-  if (written) return bad ? t("The import is finished, but some rows were not written.") : t("The import is finished.");
+  if (written) return t("The import is finished.");
   if (bad)
-    return t("{n} row needs mending. Nothing was written.|{n} rows need mending. Nothing was written.", { n: bad });
+    return t("{n} row has an error. Nothing was written.|{n} rows have errors. Nothing was written.", { n: bad });
   return created + updated
     ? t("The file is ready to import. Nothing is written yet.")
     : t("This file changes no records.");
@@ -326,7 +326,7 @@ function Report({ counts, problems, written }) {
     ${
       problems.length > 0 &&
       html`
-        <div class="scrolls" tabindex="0" role="group" aria-label=${t("Rows to mend")}>
+        <div class="scrolls" tabindex="0" role="group" aria-label=${t("Rows with errors")}>
           <table class="plain problems">
             <thead>
               <tr>

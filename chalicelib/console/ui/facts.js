@@ -41,7 +41,7 @@ export const sourceName = (source) =>
 export function authorName(author) {
   if (!author) return "";
   if (author.role === "agent") return t("Agent {name}", { name: author.agent });
-  return author.name ? t("Admin {name}", { name: author.name }) : t("Admin");
+  return author.name ? t("{name} (admin)", { name: author.name }) : t("Admin");
 }
 
 export const LastChange = ({ fact }) => html`
