@@ -235,5 +235,6 @@ class _Turn:
 
 
 def _print(sheet: int, row: int, job: Job) -> bytes:
-    place = job.project_uid, job.draft[:4]
-    return print_of(place, sheet, row, _OUTCOMES.index(job.outcome), job.draft.fields)
+    draft = job.draft
+    place = job.project_uid, draft.scope, draft.user, draft.thread, draft.key
+    return print_of(place, sheet, row, _OUTCOMES.index(job.outcome), draft.fields)

@@ -36,6 +36,7 @@ class Targets:
         self._planned = planned
         self._confined = confined
         self._entered: dict[str, ProjectAdmin | None] = {}
+        self._uids: dict[str | None, str] = {}
         if default is not None:
             self._entered[default] = auth.enter(admin, default)
 
@@ -46,7 +47,9 @@ class Targets:
             uid = ""
             home = self._uid(author.project) if author and author.project else None
         else:
-            uid = home = self._required(self._named(record))
+            if record.project not in self._uids:
+                self._uids[record.project] = self._required(self._named(record))
+            uid = home = self._uids[record.project]
         # Erasure must reach every place that names a user. Where it could not, the name goes.
         if author and author.user is not None:
             private = draft.scope in ("user", "thread")
@@ -63,6 +66,7 @@ class Targets:
         if write:
             self._projects.put(self._admin, name)
             del self._entered[name]
+            self._uids.pop(name, None)
         else:
             self._planned.add(name)
         return True

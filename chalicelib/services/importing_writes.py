@@ -152,24 +152,30 @@ class Loader:
 
     def _fact(self, step: _Step, stamp: str, moment: str) -> Fact:
         draft, live = step.job.draft, step.live
-        fields: dict[str, Any] = {"updated_at": moment, "updated_by": self._admin}
-        if live is None or live.value != draft.fields["value"]:
-            # Source and confidence describe the value, so a new value starts them afresh.
-            fields["source"], fields["confidence"] = "system", 1.0
-        if step.space.shared:
-            fields["locked"] = True
-        fields.update(_given(step), version=stamp, action="imported")
-        if live is not None:
-            return replace(live, **fields)
-        fields.setdefault("created_at", fields["updated_at"])
-        return Fact(
-            scope=draft.scope, key=draft.key, user=draft.user, thread=draft.thread, **fields
-        )
+        fields: dict[str, Any] = {
+            "version": stamp,
+            "action": "imported",
+            "updated_at": moment,
+            "updated_by": self._admin,
+            "locked": step.space.shared or (live is not None and live.locked),
+            # These two describe the value, so a new value starts them afresh.
+            "source": "system",
+            "confidence": 1.0,
+        }
+        if live is None:
+            fields["created_at"] = draft.fields.get("updated_at", moment)
+            fields |= draft.fields
+            owner, thread = draft.user, draft.thread
+            return Fact(scope=draft.scope, key=draft.key, user=owner, thread=thread, **fields)
+        if live.value == draft.fields["value"]:
+            del fields["source"], fields["confidence"]
+        return replace(live, **fields | _given(step))
 
 
 def _step(job: Job) -> _Step:
-    scope, user, thread, key, _ = job.draft
-    return _Step(job, space_of(scope, job.project_uid, user, thread), ref_of(key))
+    draft = job.draft
+    space = space_of(draft.scope, job.project_uid, draft.user, draft.thread)
+    return _Step(job, space, ref_of(draft.key))
 
 
 def _given(step: _Step) -> dict[str, Any]:

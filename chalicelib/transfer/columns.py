@@ -79,14 +79,15 @@ def header_in(cells: Cells, ignore: Collection[str]) -> Header | None:
 
 def is_data(cells: Cells, header: Header) -> bool:
     """Blank rows are not, nor is the header where it comes again."""
-    return any(
-        not text.isspace() and (len(cells) < 2 or not _names(text, header.get(column)))
-        for column, text in cells.items()
-    )
-
-
-def _names(text: str, name: str | None) -> bool:
-    return name is not None and (name == _IGNORED or words.COLUMNS.find(text) == name)
+    repeats = 0
+    for column, text in cells.items():
+        if text.isspace():
+            continue
+        name = header.get(column)
+        if name is None or (name != _IGNORED and words.COLUMNS.find(text) != name):
+            return True
+        repeats += name != _IGNORED
+    return repeats == 1
 
 
 def guard(text: str) -> str:
@@ -104,8 +105,7 @@ def record_in(cells: Cells, header: Header, *, guarded: bool = False) -> Record:
         if guarded:
             texts = {name: text.removeprefix("'") for name, text in texts.items()}
     else:
-        texts = {n: text if n in _EXACT else text.strip() for n, text in texts.items()}
-        texts = {name: text for name, text in texts.items() if text.strip()}
+        texts = {n: t if n in _EXACT else t.strip() for n, t in texts.items() if not t.isspace()}
     for name, text in texts.items():
         fields[name] = checked(name, _READERS[name], text) if name in _READERS else text
     # A blank value is more often a slip than an empty text, unless its format is named.

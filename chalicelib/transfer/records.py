@@ -1,7 +1,7 @@
 """One record of a file, whatever the file's format, and the fact that it stands for."""
 
+import re
 from collections.abc import Callable
-from datetime import datetime
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import UNSET, Raw, Struct, UnsetType
@@ -10,7 +10,7 @@ from chalicelib.domain import jsontext, limits
 from chalicelib.domain.admin_inputs import check_owner
 from chalicelib.domain.clock import iso
 from chalicelib.domain.errors import BadInput
-from chalicelib.domain.facts import Author, Fact, Scope, expiry
+from chalicelib.domain.facts import SCOPES, Author, Fact, Scope, expiry
 from chalicelib.domain.inputs import check_owner_id
 from chalicelib.domain.keys import clean_key
 from chalicelib.domain.values import make_value
@@ -22,6 +22,9 @@ T = TypeVar("T")
 FORMAT = 1
 """Stamped on every exported record. It changes when an older release would misread one."""
 _AUTHOR_CHARS = 256
+_STORED_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
+_ABSENT = (UNSET, None)
+_PLAIN_TEXT = re.compile(rb'"[^\\]*')
 
 
 class Record(Struct, forbid_unknown_fields=True, gc=False):
@@ -59,10 +62,8 @@ class Record(Struct, forbid_unknown_fields=True, gc=False):
     action: Raw = Raw()
 
 
-class Row(NamedTuple):
-    number: int
-    """As an editor or a spreadsheet shows it."""
-    content: Any
+Row = tuple[int, Any]
+"""Its number, as an editor or a spreadsheet shows it, and its content."""
 
 
 class Slice(NamedTuple):
@@ -79,7 +80,7 @@ class Defaults(NamedTuple):
     thread: str | None
 
 
-class Draft(NamedTuple):
+class Draft(Struct, gc=False):
     """A checked fact. `fields` holds only what the record gave."""
 
     scope: Scope
@@ -121,7 +122,8 @@ def draft_of(record: Record, defaults: Defaults, now: float) -> Draft:
     if record.key is None:
         raise BadInput("The row has no `key`.", "Give one, or remove the row.")
     key = checked("key", clean_key, record.key)
-    user, thread = _owner("user", record.user), _owner("thread", record.thread)
+    user = None if record.user in _ABSENT else _owner("user", record.user)
+    thread = None if record.thread in _ABSENT else _owner("thread", record.thread)
     scope = _scope(record, user, thread, defaults)
     if record.user is UNSET and scope in ("user", "thread"):
         user = defaults.user
@@ -138,11 +140,13 @@ def checked(name: str, check: Callable[[Any], T], given: object) -> T:
         raise BadInput(f"`{name}` {error}.", "") from None
 
 
-def _owner(name: str, given: str | int | UnsetType | None) -> str | None:
-    return None if given is None or given is UNSET else checked(name, check_owner_id, str(given))
+def _owner(name: str, given: object) -> str:
+    return checked(name, check_owner_id, str(given))
 
 
 def _scope(record: Record, user: str | None, thread: str | None, defaults: Defaults) -> Scope:
+    if record.scope in SCOPES and record.namespace is None:
+        return record.scope
     if named := record.scope or record.namespace:
         scope = checked("scope", words.SCOPES.read, named)
         if record.namespace and checked("namespace", words.SCOPES.read, record.namespace) != scope:
@@ -160,14 +164,26 @@ def _scope(record: Record, user: str | None, thread: str | None, defaults: Defau
     return defaults.scope
 
 
-def _fields(record: Record, now: float) -> dict[str, Any]:
+def _value(record: Record) -> Raw:
+    # Text with no escapes is already written as the store keeps it.
+    as_text = record.value_format in (None, "text") and len(record.value) <= limits.VALUE_BYTES
+    if as_text and _PLAIN_TEXT.fullmatch(record.value):
+        return record.value.copy()
     value = jsontext.decode(record.value, "The value")
     if value is None:
         raise BadInput("The row has no `value`.", "Give one.", code="value_required")
     value_format = checked("value_format", words.FORMATS.read, record.value_format or "text")
-    fields: dict[str, Any] = {"value": make_value(value, value_format)}
-    if record.description is not UNSET:
-        fields["description"] = checked("description", _description, record.description)
+    return make_value(value, value_format)
+
+
+def _fields(record: Record, now: float) -> dict[str, Any]:
+    fields: dict[str, Any] = {"value": _value(record)}
+    if (note := record.description) is not UNSET:
+        if note and len(note) > (most := limits.DESCRIPTION_CHARS):
+            raise BadInput(
+                f"`description` has {len(note):,} characters; the limit is {most:,}.", ""
+            )
+        fields["description"] = note or None
     if record.memory_type:
         fields["memory_type"] = checked("memory_type", words.TYPES.read, record.memory_type)
     if record.source:
@@ -195,19 +211,14 @@ def _fields(record: Record, now: float) -> dict[str, Any]:
     return fields
 
 
-def _description(text: str | None) -> str | None:
-    if text and len(text) > limits.DESCRIPTION_CHARS:
-        raise ValueError(f"has {len(text):,} characters; the limit is {limits.DESCRIPTION_CHARS:,}")
-    return text or None
-
-
 def _moment(text: str | None) -> str | None:
     if not text:
         return None
-    moment: datetime = words.read_time(text)
+    moment = words.read_time(text)
     if not 1971 <= moment.year <= 9000:
         raise ValueError("should lie between the years 1971 and 9000")
-    return iso(moment)
+    # An export's times are in the store's form already.
+    return text if _STORED_TIME.fullmatch(text) else iso(moment)
 
 
 def _author(author: Author | None) -> Author | None:

@@ -31,7 +31,8 @@ def print_of(place: object, sheet: int, row: int, outcome: int, content: object)
 
 
 def _digest(what: object) -> bytes:
-    return blake2b(jsontext.encode(what), digest_size=_PLACE_BYTES).digest()
+    """Packing cuts it to length."""
+    return blake2b(jsontext.encode(what)).digest()
 
 
 class Runs(Struct):

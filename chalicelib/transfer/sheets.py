@@ -118,7 +118,7 @@ def _rows(
         cells = reader.row(element)
         if header is not None:
             if columns.is_data(cells, header):
-                rows.append(Row(number, cells))
+                rows.append((number, cells))
         elif number <= columns.HEADER_ROWS:
             header, header_row = columns.header_in(cells, ignore), number
     return rows, replace(
@@ -162,7 +162,7 @@ def _merges(supply: Supply, place: SheetPlace) -> tuple[list[Row], SheetPlace]:
     data, last = _read(supply, place.book.sheets[place.sheet].xml, place.offset, _HALF)
     used = len(data) if last else len(data) - _TAG_BYTES
     rows = [
-        Row(int(found[2]), Unreadable(f"Cells {found[0][15:-1].decode()} are merged across rows."))
+        (int(found[2]), Unreadable(f"Cells {found[0][15:-1].decode()} are merged across rows."))
         for found in _MERGE.finditer(data)
         if found.start() < used
         and place.header_row < int(found[2]) < int(found[3])

@@ -135,9 +135,9 @@ def _unquoted(row: list[str]) -> list[str]:
 
 
 def _json_rows(text: str, place: TextPlace) -> tuple[list[Row], int, int]:
-    lines = list(_lines(text))
-    numbered = enumerate((line.lstrip(_BOM) for line in lines), place.rows + 1)
-    return [Row(n, line) for n, line in numbered if line.strip()], len(lines), len(text)
+    lines = _lines(text.lstrip(_BOM)).readlines()
+    numbered = enumerate(lines, place.rows + 1)
+    return [row for row in numbered if not row[1].isspace()], len(lines), len(text)
 
 
 def _json_record(line: str, ignore: Collection[str]) -> Record:
@@ -182,14 +182,14 @@ def _csv_rows(text: str, place: TextPlace, *, last: bool) -> tuple[list[Row], in
         except csv.Error:
             if not last and lines.tell() == len(text):
                 break
-            rows.append(Row(number := number + 1, None))
+            rows.append((number := number + 1, None))
             continue
         number += 1
         if place.padded:
             row = [cell.strip(" ") for cell in row]
         cells = {column: cell for column, cell in enumerate(row) if cell}
         if columns.is_data(cells, place.header):
-            rows.append(Row(number, cells))
+            rows.append((number, cells))
     return rows, number - place.rows, used
 
 

@@ -1,0 +1,297 @@
+"""What an import does to the store."""
+
+import base64
+import json
+
+import pytest
+
+from chalicelib.domain.clock import iso
+from factkeep import BadInput, Forbidden, NotFound
+from tests.support.site import refused
+from tests.support.stores import holds, rows
+
+P = "/v1/admin/projects/default"
+sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
+
+
+def fact(key, value="v", **more):
+    return {"user": "ivan", "key": key, "value": value, **more}
+
+
+def outcomes(report):
+    names = ("created", "updated", "unchanged", "skipped", "expired", "bad")
+    return {name: count for name in names if (count := getattr(report.counts, name))}
+
+
+def test_imported_facts_reach_agents_with_the_defaults(files, ivan):
+    files.load([fact("city", "живёт в Казани"), {"scope": "project", "key": "hours", "value": 9}])
+
+    city, hours = ivan.retrieve("city")["fact"], ivan.retrieve("hours")["fact"]
+    assert (city["scope"], city["source"], city["locked"]) == ("user", "system", False)
+    assert (hours["scope"], hours["value"], hours["locked"]) == ("project", 9, True)
+    assert ivan.keys(query="казань") == ["city"]
+
+
+def test_a_dry_run_foretells_the_counts_and_writes_nothing(files, ivan, table):
+    ivan.save("same", "v")
+    ivan.save("other", "old")
+    file = [fact("same"), fact("other"), fact("new"), fact("new"), fact("other")]
+    file.append(fact("gone", expires_at="2001-01-01"))
+    before = rows(table)
+
+    dry = files.load(file, dry_run=True)
+
+    assert not dry.written and sorted(rows(table)) == sorted(before)
+    assert outcomes(dry) == {"created": 1, "unchanged": 2, "skipped": 2, "expired": 1}
+    assert files.load(file).counts == dry.counts
+    assert files.values() == {"same": "v", "other": "old", "new": "v"}
+
+
+def test_overwrite_keeps_history_and_what_the_row_leaves_out(files, ivan):
+    ivan.save("city", "Москва", description="home", memory_type="episodic", confidence=0.4)
+    file = [fact("city", "Казань", created_at="2020-01-01")]
+
+    assert outcomes(files.load(file, overwrite=True)) == {"updated": 1}
+    assert outcomes(files.load(file, overwrite=True)) == {"unchanged": 1}
+
+    [now] = files.admin.facts("default")
+    assert (now.description, now.memory_type, now.confidence) == ("home", "episodic", 1.0)
+    history = [(r.action, r.value) for r in files.admin.history("default", now.id)]
+    assert history == [("imported", "Казань"), ("created", "Москва")]
+
+
+def test_replacing_an_expired_fact_forgets_its_history(files, ivan, clock, table):
+    ivan.save("pin", "first-secret")
+    ivan.save("pin", "second-secret", ttl_seconds=5)
+    clock.advance(10)
+
+    assert outcomes(files.load([fact("pin", "new")])) == {"created": 1}
+
+    assert ivan.value("pin") == "new"
+    assert not holds(table, "first-secret") and not holds(table, "second-secret")
+
+
+def test_erasure_blanks_imported_authors(files, table):
+    def by(project, user="zoya-the-author"):
+        return {"updated_by": {"role": "agent", "project": project, "agent": "a", "user": user}}
+
+    files.load(
+        [
+            {"scope": "project", "key": "a", "value": 1, **by("the-old-name")},
+            {"scope": "organization", "key": "b", "value": 1, **by("default")},
+            {"scope": "organization", "key": "c", "value": 1, **by("no-such-project")},
+            fact("d", **by("default")),
+        ]
+    )
+    authors = {f.key: f.updated_by.user for f in files.admin.facts("default")}
+    assert authors == {"a": "zoya-the-author", "b": "zoya-the-author", "c": None, "d": None}
+
+    files.admin.erase("default", "zoya-the-author")
+
+    assert not holds(table, "zoya-the-author")
+
+
+def test_many_spaces_and_large_values_fit_the_stores_transactions(files):
+    def file(mark):
+        wide = [fact("k", mark, user=f"u{number}") for number in range(40)]
+        deep = [{"scope": "project", "key": f"k{n}", "value": mark} for n in range(40)]
+        return wide + deep + [fact(f"big{n}", mark * 250_000) for n in range(8)]
+
+    assert outcomes(files.load(file("a"))) == {"created": 88}
+    assert outcomes(files.load(file("b"), overwrite=True)) == {"updated": 88}
+    assert [record["value"][0] for record in files.records()] == ["b"] * 88
+
+
+def test_a_fact_saved_during_the_import_is_not_overwritten(files, ivan, service, monkeypatch):
+    commit = service.writer.commit
+
+    def agent_comes_first(*arguments):
+        monkeypatch.setattr(service.writer, "commit", commit)
+        ivan.save("b", "the agent's")
+        return commit(*arguments)
+
+    monkeypatch.setattr(service.writer, "commit", agent_comes_first)
+
+    assert outcomes(files.load([fact("a"), fact("b")])) == {"created": 1, "skipped": 1}
+    assert files.values() == {"a": "v", "b": "the agent's"}
+
+
+@sqlite_only
+def test_every_bad_row_is_named_and_nothing_is_written(files):
+    lines = {
+        '{"user": "a", "key": "fine", "value": 1}': None,
+        "": None,
+        '{"user": "a", "key": "k", "value": }': "bad_json",
+        '{"user": "a", "key": "k"}': "value_required",
+        '{"user": "a", "value": 1}': "no `key`",
+        '{"key": "k", "value": 1}': "scope_required",
+        '{"scope": "thread", "key": "k", "value": 1}': "thread_required",
+        '{"scope": "project", "user": "a", "key": "k", "value": 1}': "cannot have a `user`",
+        '{"scope": "team", "key": "k", "value": 1}': "thread, user, project, organization",
+        '{"scope": "project", "user_id": "a", "key": "k", "value": 1}': "`user_id`",
+        '{"user": "a", "key": "a\\nb", "value": 1}': "control characters",
+        '{"user": "", "key": "k", "value": 1}': "`user` has 0 bytes",
+        '{"user": "a", "key": "k", "value": 1, "confidence": 2}': "between 0 and 1",
+        '{"user": "a", "key": "k", "value": 1, "expires_at": "03/04/2040"}': "either number",
+        '{"user": "a", "key": "k", "value": "\\ud800"}': "bad_json",
+        '{"format": 2, "brand_new": 1}': "unknown_format",
+        '{"project": "nowhere", "user": "a", "key": "k", "value": 1}': "project_not_found",
+        json.dumps(fact("k", "x" * 300_000)): "too_large",
+        '{"user": "a", "key": "k", "value": %s}' % ("[" * 70 + "]" * 70): "64 levels",
+        '{"user": "a", "key": "k", "value": %s}' % ("[" * 9000 + "]" * 9000): "64 levels",
+        '{"user": "a", "key": " fine", "value": 2}': "duplicate: The same fact is in row 1,",
+        "[1]": "object",
+    }
+
+    problems = files.problems("\n".join(lines))
+
+    expected = {row: cause for row, cause in enumerate(lines.values(), 1) if cause}
+    assert problems.keys() == expected.keys()
+    assert [problems[row] for row in expected if expected[row] not in problems[row]] == []
+    assert files.values() == {}
+
+
+@sqlite_only
+def test_only_the_first_thousand_problems_are_listed(files):
+    report = files.load("key,value\n" + "k,v\n" * 1_500)
+
+    assert (report.counts.bad, len(report.problems), report.ok) == (1_500, 1_000, False)
+
+
+@sqlite_only
+def test_defaults_fill_only_absent_fields(files):
+    file = [{"key": "a", "value": 1}, fact("b"), {"scope": "user", "key": "c", "value": 1}]
+    files.load([*file, fact("d", thread="t")], scope="project", user="petr")
+
+    places = {r["key"]: (r["scope"], r["user"]) for r in files.records()}
+    assert places == {
+        "a": ("project", None),
+        "b": ("user", "ivan"),
+        "c": ("user", "petr"),
+        "d": ("thread", "ivan"),
+    }
+
+
+@sqlite_only
+def test_an_expiry_may_be_given_in_seconds(files, clock):
+    earliest = iso(clock() + 60)
+    files.load([fact("k", ttl_seconds=60)])
+
+    assert earliest < files.records()[0]["expires_at"] < iso(clock() + 60)
+
+
+@sqlite_only
+def test_duplicates_are_found_however_far_apart(files, small_slices):
+    file = [fact(f"k{number}") for number in range(120)]
+
+    problems = files.problems([*file, fact("k3"), fact("k0", "other"), fact("k77", "other")])
+
+    assert list(problems) == [122, 123]
+    assert "row 1," in problems[122] and "row 78," in problems[123]
+    assert outcomes(files.load(file + file, dry_run=True)) == {"created": 120, "unchanged": 120}
+
+
+@sqlite_only
+@pytest.mark.parametrize("stop_after", [1, 4])
+def test_an_interrupted_import_is_finished_by_running_it_again(files, small_slices, stop_after):
+    file, steps = [fact(f"k{number}") for number in range(60)], []
+
+    def interrupt(step):
+        steps.extend([step] if step.phase == "write" and step.counts.created else [])
+        if len(steps) == stop_after:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        files.load(file, on_progress=interrupt)
+    done = len(files.values())
+
+    assert 0 < done < 60
+    assert outcomes(files.load(file)) == {"created": 60 - done, "unchanged": done}
+
+
+@sqlite_only
+def test_requests_that_run_out_of_time_or_are_sent_twice_lose_nothing(files, no_time):
+    post = files.post
+    files.post = lambda path, body: post(path, body) and post(path, body)
+    no_time()
+
+    files.load([fact(f"k{number}") for number in range(5)])
+
+    assert len(files.requests) > 20
+    assert sorted(files.values()) == ["k0", "k1", "k2", "k3", "k4"]
+
+
+@sqlite_only
+def test_a_file_larger_than_a_request_goes_in_and_out(files):
+    file = [fact(f"k{number}", f"{number} " + "я" * 5_000) for number in range(600)]
+
+    assert outcomes(files.load(file)) == {"created": 600}
+    assert files.values() == {line["key"]: line["value"] for line in file}
+
+
+@sqlite_only
+def test_a_small_file_takes_one_request(admin):
+    data = b"user,key,value\nivan,a,1\n"
+    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
+
+    reply = admin.post(f"{P}/import", body)
+
+    assert reply["done"] and reply["written"] and reply["counts"]["created"] == 1
+
+
+@sqlite_only
+def test_a_state_serves_only_its_own_import(admin):
+    state = admin.post(f"{P}/import", {"size": 9, "dry_run": True})["state"]
+
+    for body in ({"state": state}, {"state": "junk", "dry_run": True}):
+        refused(admin.send("POST", f"{P}/import", {"size": 9, **body}), 400, "bad_state")
+    for part in ({"data": "not base64!"}, {"data": 5}):
+        assert "base64" in refused(
+            admin.send("POST", f"{P}/import", {"size": 9, "parts": [part]}), 400
+        )
+
+
+@sqlite_only
+def test_a_projects_route_keeps_rows_inside_it(site):
+    site.agent("shop")
+    data = json.dumps(fact("k", project="shop")).encode()
+    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
+
+    [problem] = site.admin.post(f"{P}/import", body)["problems"]
+
+    assert problem["code"] == "other_project"
+
+
+@sqlite_only
+def test_a_projects_admin_imports_only_what_they_may_write(site, files_as, files, bot):
+    site.agent("shop")
+    own = files_as(site.issue(role="admin", project="default").key)
+    file = [
+        {"scope": "organization", "key": "k", "value": 1},
+        fact("k", project="shop"),
+        fact("k", project="nowhere"),
+        {"type": "project", "project": "new"},
+        {"type": "agent", "agent": "spy", "scopes": {"organization": "write"}},
+    ]
+
+    assert [problem[:9] for problem in own.problems(file).values()] == ["forbidden"] * 5
+    with pytest.raises(Forbidden):
+        own.load([fact("k")], project="shop")
+    with pytest.raises(Forbidden):
+        files_as(bot.key).load([fact("k")])
+    with pytest.raises(NotFound):
+        files.load([fact("k")], project="nowhere")
+    assert own.load([fact("k")], project=None).counts.created == 1
+
+
+@sqlite_only
+def test_a_row_that_turns_bad_after_the_check_stops_the_import(files, small_slices):
+    files.admin.put_project("shop")
+
+    def delete_project(step):
+        if step.phase == "write":
+            files.admin.delete_project("shop")
+
+    with pytest.raises(BadInput, match="passed the check"):
+        file = [fact(f"k{number}", project="shop") for number in range(30)]
+        files.load(file, on_progress=delete_project)
