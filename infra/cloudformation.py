@@ -46,13 +46,13 @@ class Change:
     resource: str
     kind: str
     properties: tuple[str, ...] = ()
-    replaces: bool = False
-    """Surely or possibly."""
+    replacement: str = "False"
+    """Or True, or Conditional where CloudFormation cannot tell yet."""
 
     def __str__(self) -> str:
-        verb = "Replace" if self.replaces else self.action
+        verb = {"True": "Replace", "Conditional": "Replace?"}.get(self.replacement, self.action)
         detail = f": {', '.join(self.properties)}" if self.properties else ""
-        return f"{verb:<7} {self.resource} ({self.kind}){detail}"
+        return f"{verb:<8} {self.resource} ({self.kind}){detail}"
 
 
 @dataclass(frozen=True)
@@ -199,5 +199,5 @@ def _change(row: Json) -> Change:
         row["LogicalResourceId"],
         row["ResourceType"],
         tuple(sorted({target.get("Name") or target["Attribute"] for target in targets})),
-        row.get("Replacement") in ("True", "Conditional"),
+        row.get("Replacement", "False"),
     )

@@ -11,7 +11,7 @@ from chalicelib.settings import Settings
 from chalicelib.storage.dynamodb import DynamoTable, make_client
 from infra import tables
 from infra.account import Account
-from infra.cloudformation import ChangeSet, Stack, State
+from infra.cloudformation import Change, ChangeSet, Stack, State
 from infra.errors import InfraError
 from infra.package import Package
 from infra.smoke import probe, smoke_test
@@ -146,11 +146,11 @@ class Deployment:
         if state:
             self._stack.delete(state)
         stack = "the stack is deleted" if state else "there is no stack"
-        if tables.describe(self._dynamodb, name) is None:
+        if (table := tables.describe(self._dynamodb, name)) is None:
             return f"{stack}, and there is no table {name}"
         if not delete_data:
             return f"{stack}; the table {name} is kept, and a later deploy takes it back"
-        tables.delete(self._dynamodb, name)
+        tables.delete(self._dynamodb, table)
         return f"{stack}; the table {name} is deleted"
 
     def _deployed(self) -> State:
@@ -180,7 +180,7 @@ class Deployment:
             "LogicalResourceId": TABLE,
             "ResourceIdentifier": {"TableName": table["TableName"]},
         }
-        template = tables.adoption(self._dynamodb, table)
+        template = tables.adoption(self._dynamodb, self._account.client("kms"), table)
         with self._stack.change_set("IMPORT", template, ResourcesToImport=[imported]) as change_set:
             assert change_set is not None
             return self._stack.execute(change_set)
@@ -196,7 +196,7 @@ class Deployment:
         for change in change_set.changes:
             self._say(str(change))
         for change in change_set.changes:
-            if change.resource == TABLE and (change.replaces or change.action == "Remove"):
+            if change.resource == TABLE and _loses_table(change):
                 raise InfraError(
                     "This change would replace the table with an empty one, so it is refused. "
                     "The tenant is as it was."
@@ -213,3 +213,10 @@ class Deployment:
         name = state.outputs["TableName"]
         with closing(DynamoTable(make_client(self._account.session), name)) as table:
             yield Service(Settings.model_validate({"table": name, "model": "off"}), table)
+
+
+def _loses_table(change: Change) -> bool:
+    if change.replacement == "Conditional":
+        # A new index, with its new attributes, is reported so too, and is harmless.
+        return bool({"TableName", "KeySchema", "LocalSecondaryIndexes"} & {*change.properties})
+    return change.replacement == "True" or change.action == "Remove"

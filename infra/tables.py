@@ -3,9 +3,10 @@
 import time
 from typing import Any
 
+from chalicelib.storage.schema import table_definition
 from infra.errors import InfraError
 from infra.stack.language import Json, kept, resource
-from infra.stack.template import DESCRIPTION, TABLE
+from infra.stack.template import DESCRIPTION, TABLE, encryption
 
 _POLL_SECONDS = 3
 
@@ -17,11 +18,12 @@ def describe(client: Any, name: str) -> Json | None:
         return None
 
 
-def adoption(client: Any, table: Json) -> Json:
+def adoption(client: Any, kms: Any, table: Json) -> Json:
     """A template of the table as it is.
 
     CloudFormation believes an imported template, so only the truth makes the next update switch
-    on what a restore leaves off: TTL, backups and deletion protection.
+    on what a restore leaves off (TTL, backups, deletion protection), and not what is on already,
+    which DynamoDB would refuse.
     """
     name = table["TableName"]
     if table["TableStatus"] != "ACTIVE":
@@ -36,15 +38,19 @@ def adoption(client: Any, table: Json) -> Json:
         "TableName": name,
         "BillingMode": "PAY_PER_REQUEST",
         "KeySchema": table["KeySchema"],
-        "AttributeDefinitions": table["AttributeDefinitions"],
+        "AttributeDefinitions": _as_defined("AttributeDefinitions", table["AttributeDefinitions"]),
         "PointInTimeRecoverySpecification": {"PointInTimeRecoveryEnabled": recovery == "ENABLED"},
         "DeletionProtectionEnabled": table.get("DeletionProtectionEnabled", False),
     }
     if indexes := table.get("GlobalSecondaryIndexes"):
-        properties["GlobalSecondaryIndexes"] = [
-            {field: index[field] for field in ("IndexName", "KeySchema", "Projection")}
-            for index in indexes
+        shapes = [
+            {n: index[n] for n in ("IndexName", "KeySchema", "Projection")} for index in indexes
         ]
+        properties["GlobalSecondaryIndexes"] = _as_defined("GlobalSecondaryIndexes", shapes)
+    if key := table.get("SSEDescription", {}).get("KMSMasterKeyArn"):
+        managed = kms.describe_key(KeyId="alias/aws/dynamodb")["KeyMetadata"]
+        own = key not in (managed["Arn"], managed["KeyId"])
+        properties["SSESpecification"] = encryption(key if own else None)
     ttl = client.describe_time_to_live(TableName=name)["TimeToLiveDescription"]
     if ttl["TimeToLiveStatus"] in ("ENABLED", "ENABLING"):
         enabled = {"AttributeName": ttl["AttributeName"], "Enabled": True}
@@ -55,8 +61,16 @@ def adoption(client: Any, table: Json) -> Json:
     }
 
 
-def delete(client: Any, name: str) -> None:
-    client.update_table(TableName=name, DeletionProtectionEnabled=False)
+def _as_defined(part: str, found: list[Json]) -> list[Json]:
+    """In the template's order, since CloudFormation takes another order for a change."""
+    defined = table_definition()[part]
+    return [row for row in defined if row in found] + [row for row in found if row not in defined]
+
+
+def delete(client: Any, table: Json) -> None:
+    name = table["TableName"]
+    if table.get("DeletionProtectionEnabled"):
+        client.update_table(TableName=name, DeletionProtectionEnabled=False)
     client.get_waiter("table_exists").wait(TableName=name, WaiterConfig={"Delay": _POLL_SECONDS})
     client.delete_table(TableName=name)
     while describe(client, name):

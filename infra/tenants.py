@@ -21,6 +21,8 @@ from infra.errors import InfraError
 FOLDER = Path(__file__).parent / "tenants"
 PREFIX = "factkeep-"
 TENANT_TAG = "factkeep:tenant"
+# The code, its libraries and the search model.
+_RESIDENT_MB = 400
 
 # All that CloudWatch Logs accepts.
 Retention = Literal[
@@ -79,8 +81,7 @@ class Tenant(_Section):
     region: Annotated[str, _like(r"[a-z]{2,4}(-[a-z]+)+-\d", "a region such as eu-central-1")]
     account: Annotated[str, BeforeValidator(str), _like(r"\d{12}", "12 digits")] = ""
     profile: str = ""
-    # The search model needs about 300 MB.
-    memory_mb: int = Field(default=1769, ge=512, le=10_240)
+    memory_mb: int = Field(default=1769, ge=768, le=10_240)
     rate_limit: int = Field(default=500, ge=1)
     burst_limit: int = Field(default=1_000, ge=1)
     max_concurrency: int | None = Field(default=None, ge=1)
@@ -129,6 +130,8 @@ class Tenant(_Section):
             "Tenant": self.name,
             "TableName": self.table_name,
             "MemorySize": self.memory_mb,
+            # The rest is for requests, and for an index while it is being built.
+            "SearchMemory": (self.memory_mb - _RESIDENT_MB) // 2,
             "RateLimit": self.rate_limit,
             "BurstLimit": self.burst_limit,
             "MaxConcurrency": self.max_concurrency or 0,

@@ -16,6 +16,7 @@ _VARIABLES = {
     "FACTKEEP_TENANT": ref("Tenant"),
     "FACTKEEP_ALLOWED_ORIGINS": ref("AllowedOrigins"),
     "FACTKEEP_HISTORY_DAYS": ref("HistoryDays"),
+    "FACTKEEP_SEARCH_MEMORY_MB": ref("SearchMemory"),
     "FACTKEEP_LOG_LEVEL": ref("LogLevel"),
 }
 _CONDITIONS = {
@@ -81,15 +82,19 @@ def _function(name: str, function: Json) -> Json:
     return function | {"Properties": properties, "Metadata": waive(*waived)}
 
 
+def encryption(key: Json | str | None) -> Json:
+    """With no key, the one that AWS manages."""
+    return {"SSEEnabled": True} | ({"SSEType": "KMS", "KMSMasterKeyId": key} if key else {})
+
+
 def _table() -> Json:
-    own_key = {"SSEEnabled": True, "SSEType": "KMS", "KMSMasterKeyId": ref("KmsKey")}
     return kept(
         resource(
             "DynamoDB::Table",
             TableName=ref("TableName"),
             **table_definition(),
             TimeToLiveSpecification=ttl_specification(),
-            SSESpecification=when("HasKmsKey", own_key, {"SSEEnabled": True}),
+            SSESpecification=when("HasKmsKey", encryption(ref("KmsKey")), encryption(None)),
             PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True},
             DeletionProtectionEnabled=True,
         )

@@ -35,8 +35,8 @@ _KNOWN_TO_MOTO = {
     "AWS::Logs::LogGroup",
     "AWS::S3::Bucket",
 }
-# As CloudFormation's schema of the table has it.
-_REPLACES = {"TableName": "True", "KeySchema": "Conditional"}
+# As CloudFormation's reference for the table has it.
+_REPLACES = {"TableName": "True", "KeySchema": "Conditional", "AttributeDefinitions": "Conditional"}
 _NOTHING = {"Ref": "AWS::NoValue"}
 
 

@@ -1,5 +1,7 @@
 """What IAM demands of a DynamoDB call. As a pytest plugin, it holds the whole suite to the role."""
 
+from functools import cache
+
 import pytest
 from botocore import xform_name
 
@@ -39,6 +41,7 @@ def grants(policy):
     }
 
 
+@cache
 def _grants_on(table):
     def resolve(resource):
         text = resource.get("Fn::Sub") or "${" + ".".join(resource["Fn::GetAtt"]) + "}"

@@ -3,9 +3,11 @@ import re
 import boto3
 import pytest
 
-from chalicelib.storage.schema import create_table
+from chalicelib.storage.schema import table_definition
 from infra import smoke
 from tests.support.site import refused
+
+pytestmark = pytest.mark.xdist_group("infra")
 
 REGION = "eu-central-1"
 
@@ -40,7 +42,7 @@ def test_two_tenants_are_created_kept_apart_repeated_and_upgraded(team):
     team.write("acme", more='[tags]\nteam = "платформа"')
     team.write("beta", "eu-west-1")
     assert "acme: would be created" in (plan := team.run("plan", "--all"))
-    assert "[beta] Add     Table (AWS::DynamoDB::Table)" in plan
+    assert "[beta] Add      Table (AWS::DynamoDB::Table)" in plan
     assert "factkeep-acme" not in stacks()
 
     said = team.run("deploy", "--all")
@@ -67,9 +69,9 @@ def test_two_tenants_are_created_kept_apart_repeated_and_upgraded(team):
 
     code = handler_of("beta", "eu-west-1")["CodeSha256"]
     team.write("acme", more='memory_mb = 2048\nallowed_origins = ["https://App.example/"]')
-    assert "not deployed: MemorySize, AllowedOrigins" in team.run("status", "acme")
+    assert "not deployed: MemorySize, SearchMemory, AllowedOrigins" in team.run("status", "acme")
     plan = team.run("plan", "acme", package=team.release("second"))
-    assert "Modify  APIHandler (AWS::Lambda::Function): Code, Environment, MemorySize" in plan
+    assert "Modify   APIHandler (AWS::Lambda::Function): Code, Environment, MemorySize" in plan
     assert handler_of("acme")["MemorySize"] == 1769
     said = team.run("deploy", "--all", package=team.release("second"))
     assert said.count("updated, and the smoke test passed") == 2
@@ -128,6 +130,13 @@ def test_changes_that_would_strand_the_facts_are_refused(team):
 
     rekeyed = team.release("rekeyed", other_key)
     assert "would replace the table" in team.run("deploy", "steady", package=rekeyed, status=1)
+
+    def new_attribute(template):
+        added = {"AttributeName": "for_an_index", "AttributeType": "S"}
+        template["Resources"]["Table"]["Properties"]["AttributeDefinitions"].append(added)
+
+    indexed = team.release("indexed", new_attribute)
+    assert "would be updated" in team.run("plan", "steady", package=indexed)
     team.write("steady", more='table = "factkeep-steady.2"')
     for command in ("plan", "deploy"):
         assert "would replace the table" in team.run(command, "steady", status=1)
@@ -161,11 +170,12 @@ def test_a_restored_table_gets_its_safeguards_back(team):
     table = "factkeep-back.restored"
     team.write("back", more=f'table = "{table}"')
     assert "which does not exist" in team.run("deploy", "back", status=1)
-    create_table(client("dynamodb"), table)
-    off = {"AttributeName": "ttl", "Enabled": False}
-    client("dynamodb").update_time_to_live(TableName=table, TimeToLiveSpecification=off)
+    restored = table_definition() | {"SSESpecification": {"Enabled": True, "SSEType": "KMS"}}
+    restored["AttributeDefinitions"].reverse()
+    client("dynamodb").create_table(TableName=table, **restored)
     assert safeguards(table) == (False, "DISABLED", "DISABLED")
-    team.run("deploy", "back")
+    missing = "DeletionProtectionEnabled, PointInTimeRecoverySpecification, TimeToLiveSpecification"
+    assert f"Table (AWS::DynamoDB::Table): {missing}\n" in team.run("deploy", "back")
     assert safeguards(table) == (True, "ENABLED", "ENABLED")
 
 

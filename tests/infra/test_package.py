@@ -6,6 +6,8 @@ import pytest
 from infra import package, target
 from infra.errors import InfraError
 
+pytestmark = pytest.mark.xdist_group("infra")
+
 
 def test_the_zip_fits_lambda_and_every_module_has_bytecode_that_needs_no_clock(built):
     with zipfile.ZipFile(built.zip) as archive:
@@ -29,6 +31,15 @@ def test_every_module_of_the_service_imports_with_nothing_but_the_zip(task_root)
     modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
     program = f"import sys; sys.path.insert(0, '.'); import openpyxl, {', '.join(modules)}"
     subprocess.run([target.interpreter(), "-ISBc", program], cwd=task_root, check=True)
+
+
+def test_the_same_sources_get_the_same_name_in_any_folder(built, tmp_path):
+    """Or a repeated deploy, which builds again, would change the functions."""
+    package._install(package.ROOT / "requirements.txt", tmp_path)
+    package._add_service(tmp_path)
+    assert package._digest(tmp_path) in built.key
+    (tmp_path / "chalicelib" / "console" / "index.html").write_text("changed")
+    assert package._digest(tmp_path) not in built.key
 
 
 def test_a_missing_wheel_fails_the_build(tmp_path):

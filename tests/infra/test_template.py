@@ -14,6 +14,8 @@ from infra.stack.shared import shared_template
 from infra.tenants import Tenant
 from tests.infra.cloud import resolve, sam_transform
 
+pytestmark = pytest.mark.xdist_group("infra")
+
 ARN = "arn:aws:{}:us-east-1:123456789012:{}"
 PLAIN = Tenant(name="acme", region="us-east-1")
 FULL = Tenant(
@@ -57,7 +59,7 @@ def test_every_template_passes_cfn_lint_and_its_serverless_rules(built, table, t
         "tenant": built.template,
         "transformed": sam_transform(built.template, {}),
         "shared": shared_template(with_log_role=True),
-        "adoption": tables.adoption(table.client, tables.describe(table.client, table.name)),
+        "adoption": tables.adoption(table.client, None, tables.describe(table.client, table.name)),
         "control": {"Resources": {"Api": {"Type": "AWS::ApiGateway::Stage", "Properties": {}}}},
     }
     # SAM drops a waiver from the resources that it generates.

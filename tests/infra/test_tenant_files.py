@@ -38,7 +38,7 @@ def test_a_file_as_people_type_and_save_it_is_understood(tmp_path):
         ('name = "acme"', "region: Field required"),
         (START.replace("acme", "beta"), "name is 'beta', and must be the file's, 'acme'"),
         (START.replace("eu-central-1", "Frankfurt"), "not a region"),
-        (START + "memory_mb = 128", "memory_mb: Input should be greater than or equal to 512"),
+        (START + "memory_mb = 128", "memory_mb: Input should be greater than or equal to 768"),
         (START + "log_retention_days = 45", "14, 30, 60"),
         (START + 'allowed_origins = ["*"]', "'*' is not an origin"),
         (START + 'allowed_origins = ["https://a.example/chat"]', "is not an origin"),

@@ -7,9 +7,12 @@ import time
 
 import pytest
 
+from factkeep.cli import main as factkeep
 from factkeep.transfer import export_file, import_file
 from tests.infra.runtime import SCHEDULED, gateway_event
 from tests.support.site import ok, refused
+
+pytestmark = pytest.mark.xdist_group("infra")
 
 REGION, STACK = "us-east-1", "factkeep-zip"
 PROJECT = "/v1/admin/projects/default"
@@ -78,6 +81,19 @@ def test_a_spreadsheet_goes_out_and_comes_back(tenant):
     assert fact.items() <= copy.items()
 
 
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_a_local_folder_moves_to_the_stack(tenant, site, tmp_path, monkeypatch):
+    site.agent("moved").at("ivan").save("city", "Казань")
+    file = str(tmp_path / "all.jsonl")
+    steps = {site: ["export", "--all", "-o", file], tenant.site: ["import", file, "--overwrite"]}
+    for where, command in steps.items():
+        monkeypatch.setenv("FACTKEEP_URL", where.url)
+        monkeypatch.setenv("FACTKEEP_KEY", where.admin.key)
+        assert factkeep(command) == 0
+    agent = tenant.site.issue(role="agent", project="moved", agent="bot")
+    assert agent.at("ivan").value("city") == "Казань"
+
+
 def test_strange_requests_get_the_products_own_errors(tenant):
     refused(tenant.ivan.send("POST", "/v1/admin"), 404, "not_found")
     refused(tenant.ivan.send("PATCH", "/health"), 405, "method_not_allowed")
@@ -126,7 +142,11 @@ def test_the_role_allows_what_the_service_uses_and_no_more(tenant, maintain, clo
     maintain()
     anna.delete("mood")
     tenant.admin.get(f"{PROJECT}/facts")
-    tenant.admin.get(f"{PROJECT}/facts", q="no such key")
+    # A search turns to `by_key` only after many facts that do not match.
+    rows = "\n".join(json.dumps({"key": f"k{number}", "value": "v"}) for number in range(45))
+    rows = io.BytesIO(rows.encode())
+    assert import_file(tenant.admin.post, rows, project="default", scope="user", user="anna").ok
+    tenant.admin.get(f"{PROJECT}/facts", q="no such key", limit=1)
     time.sleep(max(0, expired - time.monotonic()))
     maintain()
     tenant.admin.until_done("POST", f"{PROJECT}/erase", {"user": "anna"})
