@@ -1,19 +1,20 @@
 """Removing whole spaces, and a user's id from shared facts. Every step can be repeated."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from secrets import token_hex
 
+from msgspec.json import decode
 from msgspec.structs import replace
 
 from chalicelib.domain.clock import Deadline
 from chalicelib.domain.facts import Fact
 from chalicelib.storage import registry
 from chalicelib.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
-from chalicelib.storage.journal import head_keys
+from chalicelib.storage.journal import entry_key, head_keys
 from chalicelib.storage.layout import FACT, Space, digest
-from chalicelib.storage.table import Delete, Item, Put, Range, WriteConflict, attempts, scan
+from chalicelib.storage.table import Check, Delete, Item, Put, Range, WriteConflict, attempts, scan
 
 
 class Purge:
@@ -72,16 +73,21 @@ class Purge:
                 return False
         return True
 
-    def _empty(self, space: Space, heads: Iterable[Item]) -> bool:
+    def _empty(self, space: Space, heads: Sequence[Item]) -> bool:
+        # DynamoDB may show a head before the rest of its transaction. Touching that entry and its
+        # facts waits for them, so that no fact lands in a space that has left the roll.
+        last = [entry_key(space, int(registry.describe(h.sk)[2]), h.ver) for h in heads]
         while not self._out_of_time():
             rows = self._table.query([Range(space.pk)])[0].rows
             if not rows:
                 # A head that has moved stays, so the caller meets this space again.
                 with self._giving_way():
-                    self._table.write([Delete(head.key, head.ver) for head in heads])
+                    gone = (Check(key, None) for key in last)
+                    self._table.write([*(Delete(head.key, head.ver) for head in heads), *gone])
                 self._progressed = True
                 return True
-            self._table.remove([row.key for row in rows])
+            named = (ref for row in rows if row.key in last for ref in decode(row.body))
+            self._table.remove([*map(space.fact_key, named), *(row.key for row in rows)])
             self._progressed = True
             facts = (decode_fact(row.body) for row in rows if row.sk.startswith(FACT))
             self.deleted += sum(fact.live(self._now) for fact in facts)

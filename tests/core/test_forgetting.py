@@ -2,6 +2,8 @@ import pytest
 
 from chalicelib.domain.arguments import SaveMemory
 from chalicelib.domain.clock import DAY
+from chalicelib.storage.layout import ref_of, space_of
+from chalicelib.storage.table import Advance, Item, Put, WriteConflict
 from tests.support.site import ok, refused
 from tests.support.stores import holds, rows
 
@@ -135,3 +137,62 @@ def test_a_write_that_lands_after_its_project_was_deleted_is_swept(
     clock.advance(61)
     service.maintenance.run(10)
     assert not holds(table, "secret-")
+
+
+def test_a_fact_that_expired_while_the_service_was_off_is_forgotten_whole(
+    ivan, service, table, clock, project_uid
+):
+    ivan.save("k", "secret-1", ttl_seconds=5)
+    [stored] = service.facts.get([(space_of("user", project_uid, "ivan"), ref_of("k"))])
+    table.write([Put(Item(*stored.space.vector_key(stored.ref), "1", b'"secret-vector"'))])
+    clock.advance(40 * DAY)
+    assert service.maintenance.run(10)
+    assert not holds(table, "secret-")
+
+
+def test_erasure_leaves_another_projects_user_of_the_same_id(site, admin, ivan, path_of):
+    ivan.save("motto", 1, scope="organization")
+    site.agent("shop").at("ivan").save("motto", 2, scope="organization")
+    erase(admin, "ivan")
+    revisions = admin.get(f"{path_of('motto', 'organization')}/history")["revisions"]
+    assert [revision["updated_by"]["user"] for revision in revisions] == ["ivan", None]
+
+
+def test_a_thread_too_long_to_look_through_in_one_call_is_still_forgotten(ivan, monkeypatch):
+    for key in "abc":
+        ivan.save(key, 1, scope="thread")
+    monkeypatch.setattr("chalicelib.domain.limits.WORK_SECONDS", 0)
+    assert ok(ivan.send("DELETE", "/v1/thread")) == {"deleted": 1, "done": False}
+    assert ivan.until_done("DELETE", "/v1/thread") == 2 and ivan.keys() == []
+
+
+@pytest.mark.parametrize("shown", [(Advance,), (Advance, "l#")], ids=["head", "head and entry"])
+def test_erasure_waits_for_a_save_that_is_only_partly_visible(
+    ivan, admin, table, monkeypatch, shown
+):
+    """DynamoDB commits a transaction's items one by one, and holds up writes to the rest."""
+    write, remove, pending = table.write, table.remove, {}
+
+    def begin(writes):
+        pending.update({w.item.key: w for w in writes if type(w) not in shown})
+        early = [pending.pop(key) for key in list(pending) if key[1][:2] in shown]
+        write([w for w in writes if type(w) in shown] + early)
+
+    def finish_if_touched(keys):
+        if touched := pending.keys() & set(keys):
+            write([pending.pop(key) for key in list(pending)])
+        return touched
+
+    def conflicting(writes):
+        if finish_if_touched(w.key for w in writes):
+            raise WriteConflict
+        write(writes)
+
+    monkeypatch.setattr(table, "write", begin)
+    ivan.save("k", "secret-1", scope="thread")
+    monkeypatch.setattr(table, "write", conflicting)
+    monkeypatch.setattr(table, "remove", lambda keys: (finish_if_touched(keys), remove(keys)))
+
+    erase(admin, "ivan")
+
+    assert not pending and not holds(table, "secret-")

@@ -99,3 +99,12 @@ def test_a_writer_whose_clock_is_behind_still_writes_in_order(service, ivan, clo
     newest = ivan.save("k0", 1)["fact"]["version"]
     ivan.delete("k0")
     assert behind.memory.save(caller, SaveMemory(key="k0", value=2))["fact"]["version"] > newest
+
+
+def test_a_page_of_bodies_that_compress_well_stays_small(table):
+    body = b'"%s"' % (b"a" * 1_000_000)
+    for first in range(0, 24, 12):
+        table.write([Put(Item("p", f"{n:02}", "1", body)) for n in range(first, first + 12)])
+    [page] = table.query([Range("p")])
+    assert page.more and len(page.rows) < 20
+    assert len(list(scan(table, Range("p")))) == 24
