@@ -1,12 +1,16 @@
 """The arguments of the four tools."""
 
-from typing import Any
+from typing import Any, ClassVar
 
 from chalicelib.domain import inputs
 from chalicelib.domain.inputs import Input, Paging
 
 
 class SaveMemory(Input):
+    blank_means_omitted: ClassVar = Input.blank_means_omitted.union(
+        ("confidence", "ttl_seconds", "expected_version")
+    )
+
     key: inputs.Key
     value: inputs.Value
     value_format: inputs.FormatName = "text"

@@ -178,6 +178,7 @@ def test_sloppy_arguments_are_understood(ivan):
     assert (fact["scope"], fact["confidence"], fact["memory_type"]) == ("thread", 0.5, "episodic")
     assert ivan.keys(limit="5", scope=None, query="", memory_type="") == ["a"]
     assert ivan.keys(scope="User") == []
+    assert ivan.save("b", 1, expected_version="", ttl_seconds="")["status"] == "created"
 
 
 def test_bad_input_is_refused_by_name_and_changes_nothing(ivan, bot):
