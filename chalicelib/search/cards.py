@@ -1,11 +1,20 @@
 """What is remembered of a fact between searches. Values are not: hits are read from the store."""
 
+import re
 from math import inf
 
 from msgspec import Struct
 
 from chalicelib.domain.clock import seconds
 from chalicelib.domain.facts import Fact, MemoryType
+from chalicelib.domain.keys import twin_form
+
+_SHORT_CHARS = 160
+_KINDS = {"procedural": 1, "semantic": 2, "episodic": 3}
+_WHO = re.compile(
+    "(user|preferred|first|full)?(name|language|locale|timezone|city|location|pronouns|allerg.*"
+    "|имя|язык|часовойпояс|город|аллерг.*)"
+)
 
 
 class Card(Struct, gc=False):
@@ -16,6 +25,8 @@ class Card(Struct, gc=False):
     expires: float
     chars: int
     """Roughly how much room it takes in a prompt."""
+    need: int
+    """Lower for what a profile needs more."""
     row: int = 0
     """Its first passage in the index."""
     passages: int = 0
@@ -26,4 +37,10 @@ class Card(Struct, gc=False):
 def card_of(ref: str, fact: Fact) -> Card:
     expires = seconds(fact.expires_at) if fact.expires_at else inf
     chars = len(fact.key) + len(str(fact.value, "utf-8")) + len(fact.description or "")
-    return Card(ref, fact.key, fact.version, fact.memory_type, expires, chars)
+    return Card(ref, fact.key, fact.version, fact.memory_type, expires, chars, _need(fact, chars))
+
+
+def _need(fact: Fact, chars: int) -> int:
+    """Who the user is; then rules, facts and events; short before long; new before old."""
+    kind = 0 if _WHO.fullmatch(twin_form(fact.key)) else _KINDS[fact.memory_type]
+    return (kind << 16 | chars // _SHORT_CHARS) * 2**96 - int(fact.version, 16)

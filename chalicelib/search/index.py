@@ -61,7 +61,7 @@ class Index:
             self._grow((self.rows + len(found)) * 3 // 2 + 8)
         of_key = [*map(stem, key_words(fact.key))]
         postings, known, word_bytes = self._postings, len(self._postings), 0
-        for row, (text, _) in enumerate(found, self.rows):
+        for row, (text, *_) in enumerate(found, self.rows):
             listed = terms(text)
             counts = Counter(listed)
             for term in of_key:
@@ -76,7 +76,7 @@ class Index:
             self.cyrillic[row] = cyrillic_share(text)
             self.order[row] = int(card.ref[-10:], 16) / 16**10
             self.size += _ROW_BYTES + 5 * len(counts) + self.width * 9 // 8
-            word_bytes += len(listed) * self.width // 8
+            word_bytes += (len(listed) + 2) * self.width // 8
         self.size += (len(postings) - known) * _TERM_BYTES + min(word_bytes, ITEM_BYTES)
         self.cards += [card] * len(found)
         self.words += [b""] * len(found)

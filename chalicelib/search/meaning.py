@@ -4,13 +4,15 @@ A text's vector blurs its details. Matching word against word brings them back, 
 too, at no cost in model time: both come from the same pass.
 """
 
+import re
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
 from chalicelib.domain.keys import fold
 from chalicelib.search.embedder import Embedder, Encoded, Floats, unit
-from chalicelib.search.text import FILLER_WORDS
+from chalicelib.search.text import FILLER_WORDS, OWNER, Passage
 from chalicelib.storage.vectors import Packed
 
 _FILLER_WEIGHT = 0.3
@@ -18,6 +20,9 @@ _FILLER_WEIGHT = 0.3
 _SENTENCE_SHARE = 0.5
 # The cosine between a vector and its own signs.
 _SIGN_FIDELITY = 0.8
+_BLOCK = 8
+_NONSENSE = ("xqz", "щыжв", "jkdfhg wrtp", "ъхзщ фцук", "?")
+_SHOUT = re.compile(r"\b(?:[A-ZА-ЯЁ]{6,}|[A-ZА-ЯЁ]{2,}(?: [A-ZА-ЯЁ]+)+)\b")
 _QUERY_HEAD, _QUERY_TAIL = 140, 260
 
 
@@ -27,52 +32,74 @@ class Sought(NamedTuple):
     vector: Floats
     words: Floats
     weights: Floats
+    vagueness: float
+    """How near it is to nonsense, which the model finds a little like every short text."""
 
 
 def read_query(embedder: Embedder, query: str) -> Sought:
     if len(query) > _QUERY_HEAD + _QUERY_TAIL:
         # A long message asks its question at the start or, more often, at the end.
         query = f"{query[:_QUERY_HEAD]} … {query[-_QUERY_TAIL:]}"
-    encoded = embedder.encode(query)
+    encoded = embedder.encode(_calm(query))
     words, vectors = _words(encoded)
     weights = np.array([_FILLER_WEIGHT if fold(w) in FILLER_WORDS else 1 for w in words], "f")
-    return Sought(encoded.vector, vectors, weights / weights.sum())
+    vagueness = float(encoded.vector @ _nonsense(embedder))
+    return Sought(encoded.vector, vectors, weights / weights.sum(), vagueness)
 
 
-def read_passage(embedder: Embedder, text: str) -> Packed:
+@lru_cache(maxsize=1)
+def _nonsense(embedder: Embedder) -> Floats:
+    return unit(np.sum([embedder.embed(text) for text in _NONSENSE], axis=0))
+
+
+def read_passage(embedder: Embedder, passage: Passage) -> Packed:
     """The text's vector as bytes, and its words' vectors as their signs."""
-    encoded = embedder.encode(text)
-    levels = np.rint(encoded.vector * (127 / np.abs(encoded.vector).max())).astype(np.int8)
-    return levels.tobytes(), np.packbits(_words(encoded)[1] > 0).tobytes()
+    encoded = embedder.encode(_calm(passage.text))
+    vector, words = encoded.vector, _words(encoded)[1]
+    if passage.topic:
+        topic = embedder.encode(passage.topic)
+        vector = vector + passage.topic_weight * topic.vector
+        # Every private fact is the user's, so that word must not match by itself.
+        words = np.concatenate([words, _words(topic)[1][passage.topic.startswith(OWNER) :]])
+    levels = np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8)
+    return levels.tobytes(), np.packbits(words > 0).tobytes()
 
 
 def word_matches(sought: Sought, packed_words: list[bytes]) -> Floats:
     """For each passage, how well the query's words are each met by one of its own."""
     width = len(sought.vector)
-    signs = np.unpackbits(np.frombuffer(b"".join(packed_words), np.uint8)).reshape(-1, width)
-    starts = np.cumsum([0, *map(len, packed_words[:-1])]) // (width // 8)
-    best = np.maximum.reduceat(signs.astype(np.float32) @ sought.words.T, starts)
+    packed = b"".join(packed_words)
+    # In small blocks, BLAS stays on this thread. Its own threads would spin and starve requests.
+    packed += bytes(-len(packed) % (_BLOCK * width // 8))
+    signs = np.unpackbits(np.frombuffer(packed, np.uint8)).reshape(-1, _BLOCK, width)
+    dots = signs.astype(np.float32) @ np.ascontiguousarray(sought.words.T)
+    edges = np.cumsum([0, *map(len, packed_words)]) // (width // 8)
+    best = np.maximum.reduceat(dots.reshape(-1, len(sought.words))[: edges[-1]], edges[:-1])
     cosines = (2 * best - sought.words.sum(1)) / (_SIGN_FIDELITY * width**0.5)
     matches: Floats = cosines @ sought.weights
     return matches
 
 
+def _calm(text: str) -> str:
+    """The model knows few words in capitals, apart from short ones such as PDF."""
+    return _SHOUT.sub(lambda found: found[0].lower(), text)
+
+
 def _words(encoded: Encoded) -> tuple[list[str], Floats]:
     words: list[str] = []
-    pooling = np.zeros((len(encoded.pieces), len(encoded.pieces)), np.float32)
-    inside = False
+    kept: list[int] = []
+    starts: list[int] = []
     for index, piece in enumerate(encoded.pieces):
         letters = piece.lstrip("▁")
         if not any(map(str.isalnum, letters)):
-            inside = False
             continue
-        if letters != piece or not inside:
+        if letters != piece or kept[-1:] != [index - 1]:
             words.append("")
-        inside = True
+            starts.append(len(kept))
         words[-1] += letters
-        pooling[len(words) - 1, index] = 1
+        kept.append(index)
     if not words:
         return [""], encoded.vector[None]
-    pooling = pooling[: len(words)]
-    pooling = pooling / pooling.sum(1, keepdims=True) - _SENTENCE_SHARE / len(encoded.pieces)
-    return words, unit(pooling @ encoded.states)
+    sizes = np.diff([*starts, len(kept)]).astype(np.float32)
+    means = np.add.reduceat(encoded.states[kept], starts) / sizes[:, None]
+    return words, unit(means - _SENTENCE_SHARE * encoded.states.mean(0))

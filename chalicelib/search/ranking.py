@@ -31,14 +31,16 @@ _WORDS, _SENTENCE, _KEYWORDS = 0.6, 0.25, 0.15
 # A passage in another script cannot share keywords, so part of its cosine stands in for them.
 _OTHER_SCRIPT = 0.5
 # What all of a collection's vectors share tells none apart. A few facts are no sample of that.
-_CENTRE_PRIOR = 50
+_CENTRE_PRIOR = 20
 
-# True matches on short facts can be faint, so the first places ask less than the later ones.
-_FIRST_FLOORS = (0.19, 0.22, 0.25, 0.27, 0.29)
+# True matches on short facts can be faint, so the first places ask less than later ones do.
+_FIRST_FLOORS = (0.19, 0.22, 0.22, 0.22, 0.22)
 _CLOSE = 0.36
+_MOST_FAINT = 3
+_VAGUE, _VAGUE_COST = 0.5, 0.6
 # The best of many unrelated facts looks better than the best of a few.
 _CHANCE, _FEW = 0.025, 50
-_SHARE_OF_BEST = 0.6
+_SHARE_OF_BEST = 0.7
 _KEYWORD_SHARE_OF_BEST = 0.25
 
 
@@ -94,7 +96,8 @@ class _Ranking:
         quick = np.where(self._open, self._quick(cosines) + self._ties, -np.inf)
         rows = self._finalists(quick)
         hits, floor = self._compare(rows, sought, cosines[rows])
-        wanted = self._open & ((cosines >= floor) | (self._keyword_evidence(slice(None)) >= floor))
+        evidence = np.maximum(cosines - _discount(sought), self._keyword_evidence(slice(None)))
+        wanted = self._open & (evidence >= floor)
         wanted[rows] = False
         return self._fill(hits, quick, wanted, count)
 
@@ -180,7 +183,7 @@ class _Ranking:
         keywords = np.maximum(self._keywords[rows], self._foreign[rows] * cosines)
         named = np.array([twin_form(card.key) == self._query.as_key for _, _, card, _ in located])
         scores = _WORDS * by_word + _SENTENCE * centred + _KEYWORDS * keywords + named
-        meaning = _WORDS * by_word + (1 - _WORDS) * cosines
+        meaning = (by_word + cosines) / 2 - _discount(sought)
         evidence = np.maximum(np.maximum(meaning, self._keyword_evidence(rows)), named * _CLOSE * 2)
 
         close = _CLOSE + self._chance
@@ -191,7 +194,8 @@ class _Ranking:
             early = len(hits) < len(_FIRST_FLOORS)
             if evidence[n] >= (_FIRST_FLOORS[len(hits)] + self._chance if early else floor):
                 hits.setdefault(id(card), Hit(source, card, passage, bool(evidence[n] >= close)))
-        return list(hits.values()), floor
+        found = list(hits.values())
+        return (found if any(hit.close for hit in found) else found[:_MOST_FAINT]), floor
 
     def _fill(self, hits: list[Hit], scores: NDArray[Any], wanted: Mask, count: int) -> list[Hit]:
         """Adds the wanted rows' facts in the order of their scores."""
@@ -213,6 +217,10 @@ class _Ranking:
             for row, source, own in zip(rows.tolist(), sources.tolist(), owns.tolist(), strict=True)
             if (card := self._indexes[source].cards[own])
         ]
+
+
+def _discount(sought: Sought) -> float:
+    return _VAGUE_COST * max(0, sought.vagueness - _VAGUE)
 
 
 def _best(scores: NDArray[Any], count: int) -> Rows:

@@ -10,15 +10,19 @@ from unicodedata import normalize
 from Stemmer import Stemmer
 
 from chalicelib.domain import jsontext
-from chalicelib.domain.facts import Fact
+from chalicelib.domain.facts import SHARED_SCOPES, Fact
 from chalicelib.domain.keys import fold
 
 # Stored vectors follow the passages, so a change to how they are cut needs a new model FORMAT.
 _WHOLE_CHARS = 420
+_TERSE_WORDS = 4
 _PASSAGE_CHARS = 280
 _MOST_FULL_PASSAGES = 560
 _TITLE_CHARS = 80
 _BREAKS = [re.compile(rf".*{end}", re.DOTALL) for end in (r"\n", r"[.!?…]\s", r"[;,]\s", r"\s")]
+
+OWNER = "User: "
+"""Opens the topic of a private fact."""
 
 _UNSPACED = "\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[^\W_{_UNSPACED}]{{1,48}}|[{_UNSPACED}]")
@@ -46,6 +50,9 @@ class Passage(NamedTuple):
     text: str
     start: int
     """Where in `value_text` it begins."""
+    topic: str = ""
+    """A terse fact's key, which the model also reads by itself."""
+    topic_weight: float = 0.0
 
 
 @lru_cache(maxsize=100_000)
@@ -103,7 +110,12 @@ def passages(fact: Fact) -> list[Passage]:
     title, text, note = key_phrase(fact.key), value_text(fact), fact.description or ""
     whole = ": ".join(filter(None, (title, text))) + (f" ({note})" if note else "")
     if len(whole) <= _WHOLE_CHARS:
-        return [Passage(whole or fact.key, 0)]
+        weight = min(1, _TERSE_WORDS / max(1, len(text.split())))
+        if not title or weight < 0.25:
+            return [Passage(whole or fact.key, 0)]
+        # A name drowns its key: `city: Казань` is near Kazan, and far from "where do I live".
+        topic = title if fact.scope in SHARED_SCOPES else f"{OWNER}my {title}"
+        return [Passage(whole, 0, topic, weight)]
     title = f"{title[:_TITLE_CHARS]}: " if title else ""
     found = [Passage(title + piece, start) for start, piece in _pieces(text)]
     return found + [Passage(title + piece, 0) for _, piece in _pieces(note)] or [Passage(title, 0)]

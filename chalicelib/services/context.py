@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from heapq import nsmallest
+from operator import attrgetter
 from typing import Annotated
 
 from pydantic import Field
@@ -12,10 +13,8 @@ from chalicelib.domain import inputs, jsontext, limits
 from chalicelib.domain.clock import Clock
 from chalicelib.domain.facts import Fact, Scope
 from chalicelib.domain.identity import AgentCaller
-from chalicelib.domain.keys import twin_form
 from chalicelib.domain.values import as_text
 from chalicelib.domain.views import FactView, fact_view
-from chalicelib.search.cards import Card
 from chalicelib.services.memory import spaces_of
 from chalicelib.services.recall import Match, Recall, Survey, excerpt
 
@@ -28,18 +27,14 @@ _UNSAFE = re.compile(
 # The steadiest first, so that a provider's prompt cache keeps as much as it can.
 _ORDER: tuple[Scope, ...] = ("user", "organization", "project", "thread")
 
+_BY_NEED = attrgetter("need", "ref")
 _MOST_CHARS = 100_000
 _MOST_FACTS = 300
 _MOST_RELEVANT = 12
 _PROFILE_SHARE = 0.4
 _LINE_CHARS = 12
-_SHORT_CHARS = 160
 _LEAST_EXCERPT = 60
 _LONGEST_NOTE = 200
-_WHO = re.compile(
-    "(user|preferred|first|full)?"
-    "(name|language|locale|timezone|city|location|pronouns|allerg.*|имя|язык|часовойпояс|город|аллерг.*)"
-)
 
 
 class ContextRequest(inputs.Input):
@@ -91,7 +86,7 @@ class Context:
             if everything or not mirror.space.shared:
                 with mirror.lock:
                     live = (card for card in mirror.cards.values() if card.expires > now)
-                    cards = nsmallest(min(_MOST_FACTS, room // _LINE_CHARS), live, key=_need)
+                    cards = nsmallest(min(_MOST_FACTS, room // _LINE_CHARS), live, key=_BY_NEED)
                 standing[mirror.space.scope] = [Match(mirror.space, card) for card in cards]
         profile = standing.pop("user", [])
         if not everything:
@@ -102,19 +97,12 @@ class Context:
         chosen = {(m.space, m.card.ref): m for m in relevant[:1]}
         matched = {(m.space, m.card.ref): m for m in relevant}
         rest = [match for matches in standing.values() for match in matches]
-        rest = sorted([*profile, *rest], key=lambda m: (m.space.shared, _need(m.card)[:2]))
+        rest = sorted([*profile, *rest], key=lambda m: (m.space.shared, m.card.need))
         for match in (*first, *relevant, *rest):
             place = match.space, match.card.ref
             chosen.setdefault(place, matched.get(place, match))
         # A little more than fits, since the sizes so far are estimates.
         return list(_within(chosen.values(), room + longest, longest))[:_MOST_FACTS]
-
-
-def _need(card: Card) -> tuple[int, int, int, str]:
-    """Who the user is; then rules, facts and events; short before long; new before old."""
-    kind = ("procedural", "semantic", "episodic").index(card.memory_type)
-    identifies = len(card.key) < 24 and _WHO.fullmatch(twin_form(card.key))
-    return -1 if identifies else kind, card.chars // _SHORT_CHARS, -int(card.version, 16), card.ref
 
 
 def _within(matches: Iterable[Match], room: int, longest: int) -> Iterator[Match]:

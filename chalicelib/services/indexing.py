@@ -11,7 +11,7 @@ from chalicelib.domain.clock import Clock, Deadline
 from chalicelib.domain.errors import Busy, Unavailable
 from chalicelib.search.embedder import Embedder
 from chalicelib.search.meaning import read_passage
-from chalicelib.search.text import passages
+from chalicelib.search.text import Passage, passages
 from chalicelib.services.mirror import Mirror, entries_between
 from chalicelib.storage.facts import FactStore, Stored, stored_from
 from chalicelib.storage.journal import Position
@@ -22,8 +22,8 @@ _BATCH = 32
 _MOST_ADOPTED = 2_048
 _MOST_ENTRIES = 20_000
 _MOST_BACKLOGS = 32
-# Looking over so few writes again costs less than recording that they are done.
-_WORTH_A_MARK = 8
+# Looking over fewer facts again costs less than recording that they are done.
+_WORTH_A_MARK = 4
 
 
 @dataclass
@@ -34,17 +34,18 @@ class _Backlog:
     refs: list[str] = field(default_factory=list)
     """The last is the most urgent."""
     scan_after: str | None = None
+    looked_at: int = 0
 
 
 @dataclass
 class _Work:
     stored: Stored
-    texts: list[str]
+    passages: list[Passage]
     packed: list[Packed]
 
     @property
     def done(self) -> bool:
-        return len(self.packed) >= len(self.texts)
+        return len(self.packed) >= len(self.passages)
 
 
 class Indexer:
@@ -81,9 +82,8 @@ class Indexer:
             backlog = self._backlogs.pop(space, None)
         if not position:
             return True
-        marked = entries_between({}, position) >= _WORTH_A_MARK
         model = self._embedder.id
-        backlog = backlog or _Backlog(self._vectors.caught_up_to(space, model) if marked else {})
+        backlog = backlog or _Backlog(self._vectors.caught_up_to(space, model))
         self._extend(space, backlog, position)
         while backlog.refs or backlog.scan_after is not None:
             if deadline.passed:
@@ -93,7 +93,7 @@ class Indexer:
                         self._backlogs.popitem(last=False)
                 return False
             self._work_off(space, backlog, deadline)
-        if marked:
+        if backlog.looked_at >= _WORTH_A_MARK:
             self._vectors.mark(space, model, position, self._clock())
         return True
 
@@ -140,6 +140,7 @@ class Indexer:
             backlog.scan_after = backlog.refs[-1] if backlog.refs else None
             return
         refs = backlog.refs[: -_BATCH - 1 : -1]
+        backlog.looked_at += len(refs)
         keys = [key for ref in refs for key in (space.fact_key(ref), space.vector_key(ref))]
         items = self._facts.table.get(keys)
         now, work = self._clock(), []
@@ -160,12 +161,12 @@ class Indexer:
             before = len(job.packed)
             # One passage is always made, so that even a slow store lets the work advance.
             while not job.done and not (deadline.passed and (advanced or len(job.packed) > before)):
-                job.packed.append(read_passage(self._embedder, job.texts[len(job.packed)]))
+                job.packed.append(read_passage(self._embedder, job.passages[len(job.packed)]))
             if len(job.packed) > before:
-                job.packed = fitted(job.packed, len(job.texts))
+                job.packed = fitted(job.packed, len(job.passages))
                 advanced.append((job.stored, job.packed))
         self._vectors.put(advanced, self._embedder.id)
 
 
 def _work_on(stored: Stored, packed: list[Packed]) -> _Work:
-    return _Work(stored, [passage.text for passage in passages(stored.fact)], packed)
+    return _Work(stored, passages(stored.fact), packed)

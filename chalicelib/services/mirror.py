@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from chalicelib.search.embedder import Embedder
     from chalicelib.search.index import Index
 
-_CARD_BYTES = 560
+_CARD_BYTES = 640
 _MIRROR_BYTES = 8_000
 _MOST_ENTRIES = 5_000
 _FACTS_AT_ONCE = 500
@@ -30,6 +30,8 @@ _CHANGES_AT_ONCE = 200
 _PARALLEL_READS = 8
 # A read can see a head before the rest of its transaction, but not for this long.
 _SETTLE_SECONDS = 5.0
+# What each space gets even after a larger one has used up the time.
+_LEAST_SECONDS = 0.2
 _LONG_PASSAGES = 8
 
 
@@ -297,7 +299,7 @@ class Mirrors:
                 continue
             mirror = self._find(space, searchable, embedder)
             try:
-                whole &= mirror.sync(position, deadline)
+                whole &= mirror.sync(position, Deadline(max(deadline.left, _LEAST_SECONDS)))
             finally:
                 self._weigh(mirror)
             mirrors.append(mirror)

@@ -165,8 +165,12 @@ class Recall:
         if embedder:
             embedding = Deadline(embedding_seconds)
             reading = Deadline(max(reading.left / 2, embedding_seconds))
-            for mirror in mirrors:
-                self._indexer_for(embedder).fill(mirror, embedding, reading)
+            # They share the time, so that one's backlog does not hold up another's new fact.
+            behind = [mirror for mirror in mirrors if mirror.next_pending(1)]
+            behind.sort(key=lambda mirror: mirror.pending(self._clock()))
+            for done, mirror in enumerate(behind):
+                share = Deadline(embedding.left / (len(behind) - done))
+                self._indexer_for(embedder).fill(mirror, share, reading)
         return Survey(mirrors, whole, embedder)
 
     def _by_meaning(self, mirrors: "list[Mirror]", key: str) -> list[Match]:

@@ -1,0 +1,132 @@
+import pytest
+
+from benchmarks import recall as benchmark
+from tests.support.site import refused
+
+pytestmark = pytest.mark.parametrize("store", ["sqlite"])
+
+
+def test_a_question_in_either_language_finds_a_short_keyed_fact(profile):
+    for query, key in {
+        "где живёт клиент": "city",
+        "where does the user live": "city",
+        "кем он работает": "job_title",
+        "does he have a cat": "pet",
+        "ЛЮБИМЫЙ ЦВЕТ": "favorite_color",
+    }.items():
+        assert profile.keys(query=query)[0] == key, query
+    reply = profile.list(query="кот")
+    assert (reply["search"], reply["pending"], reply.get("note")) == ("hybrid", 0, None)
+
+
+def test_most_keyed_questions_are_answered_and_unrelated_ones_get_little(bot):
+    facts = benchmark.read(benchmark.OWN / "keyed.facts.jsonl")
+    for fact in facts:
+        bot.at(fact["group"]).save(fact["id"], fact["text"])
+
+    def search(group, text):
+        while bot.at(group).list(query=text)["pending"]:
+            pass
+        return bot.at(group).keys(query=text)
+
+    queries = benchmark.read(benchmark.OWN / "keyed.queries.jsonl")[::3]
+    first, five, _, _, unrelated = map(float, benchmark.score(facts, queries, search))
+    assert first > 68 and five > 88 and unrelated < 2
+
+
+@pytest.mark.parametrize(
+    "query", ["квантовая хромодинамика", "the French revolution", "?!", "ывапролд"]
+)
+def test_a_query_that_matches_nothing_offers_no_close_match(profile, query):
+    reply = profile.list(query=query)
+    assert reply["facts"] == [] or "Nothing matches closely" in reply["note"]
+    assert len(reply["facts"]) <= 2 and reply["next_cursor"] is None
+
+
+@pytest.mark.parametrize("model", ["on", "off"])
+def test_keywords_match_word_forms_keys_descriptions_and_json(profile, elsewhere, model):
+    profile.save("a1", "живёт в Москве")
+    profile.save("a2", "Ёлки нарядили")
+    profile.save("a3", 17, description="number of unpaid invoices")
+    profile.save("a4", {"order": {"items": [{"title": "чайники"}], "trackingCode": "ZX-90417"}})
+    profile.save("deliveryWindow", "10-12")
+    profile.save("a5", "She works in IT")
+    agent = profile if model == "on" else elsewhere(profile, None, model="off")
+    for query, key in {
+        "москва": "a1",
+        "елка": "a2",
+        "invoice": "a3",
+        "чайник": "a4",
+        "zx-90417": "a4",
+        "tracking code": "a4",
+        "delivery windows": "deliveryWindow",
+        "a2": "a2",
+        "what about IT": "a5",
+    }.items():
+        assert agent.keys(query=query)[0] == key, query
+
+
+def test_with_the_model_off_the_reply_says_keywords(profile, elsewhere):
+    reply = elsewhere(profile, None, model="off").list(query="где живёт клиент")
+    assert (reply["facts"], reply["search"], reply["pending"]) == ([], "keywords", 0)
+    assert "switched off" in reply["note"]
+
+
+def test_a_rule_deep_in_a_long_policy_is_found_and_shown(profile, policy):
+    profile.save("handbook", policy, scope="project")
+    while (reply := profile.list(query="можно ли привести собаку в офис"))["pending"]:
+        pass
+    [found] = [fact for fact in reply["facts"] if fact["key"] == "handbook"]
+    assert found is reply["facts"][0] and found["truncated"]
+    assert "kept on a leash" in found["value"] and len(found["value"]) <= 1_000
+
+
+def test_one_long_fact_does_not_crowd_out_the_rest(ivan):
+    ivan.save("log", "The invoice was sent again. " * 700)
+    ivan.save("billing", "Send every invoice to the accountant")
+    assert sorted(ivan.keys(query="invoice")) == ["billing", "log"]
+
+
+def test_scopes_and_types_narrow_a_search(ivan):
+    ivan.save("lunch", "soup", scope="thread", memory_type="episodic")
+    ivan.save("lunch", "soup", scope="project")
+
+    def scopes(**more):
+        return sorted(fact["scope"] for fact in ivan.list(query="soup", **more)["facts"])
+
+    assert scopes() == ["project", "thread"]
+    assert scopes(scope="project") == scopes(memory_type="semantic") == ["project"]
+    assert scopes(memory_type="procedural") == scopes(scope="user") == []
+
+
+@pytest.mark.parametrize("model", ["on", "off"])
+def test_pages_reach_every_match_once(ivan, load, service, elsewhere, model):
+    load({f"n{n}": f"invoice {n} is overdue" for n in range(130)} | {"pet": "cat"})
+    agent = ivan if model == "on" else elsewhere(ivan, None, model="off")
+    assert getattr(agent, "service", service).maintenance.run(60)
+    assert sorted(agent.keys(query="invoices", limit=25)) == sorted(f"n{n}" for n in range(130))
+
+
+def test_a_cursor_belongs_to_its_query(ivan):
+    ivan.save("a", "red apple")
+    ivan.save("b", "green apple")
+    cursor = ivan.list(query="apple", limit=1)["next_cursor"]
+    refused(ivan.tool("list_memories", query="pear", cursor=cursor), 400, "bad_cursor")
+    refused(ivan.at("olga").tool("list_memories", query="apple", cursor=cursor), 400, "bad_cursor")
+
+
+def test_the_quick_pass_of_a_large_scope_keeps_the_right_fact(profile, monkeypatch):
+    monkeypatch.setattr("chalicelib.search.ranking._EXACT_ROWS", 2)
+    assert profile.keys(query="где живёт клиент")[0] == "city"
+    assert profile.keys(query="does he have a cat")[0] == "pet"
+
+
+def test_odd_values_and_queries_are_searched_without_error(ivan):
+    values = ["", " ", "\x00", "🙂", [], {}, False, 10**40, "я" * 3_000, " " * 900, "東京に住む"]
+    for number, value in enumerate(values):
+        ivan.save(str(number), value)
+    for query in ("🙂", "\x00", "\u200b", "_", "я" * 10_000, "a " * 5_000):
+        ivan.list(query=query)
+    reply = ivan.list(query="東京")
+    assert (reply["facts"][0]["value"], reply["pending"]) == ("東京に住む", 0)
+    assert ivan.keys(query=str(10**40))[0] == "7"
