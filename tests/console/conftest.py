@@ -16,15 +16,25 @@ def store():
 
 # Playwright keeps an event loop running, which must be gone before other tests start their own.
 @pytest.fixture(scope="module")
-def browser():
+def window():
+    """Gives a browser window for some settings. Opening one costs more than most tests do."""
     with sync_playwright() as playwright:
-        yield launch(playwright)
+        browser, windows = launch(playwright), {}
+
+        def window(options):
+            if repr(options) not in windows:
+                windows[repr(options)] = browser.new_context(**options)
+                # A window closes with its last tab.
+                windows[repr(options)].new_page()
+            return windows[repr(options)]
+
+        yield window
 
 
 @pytest.fixture
-def visit(browser, site):
+def visit(window, site):
     """Opens the console. A script error, a policy violation or an outside request fails a test."""
-    contexts, faults = [], []
+    pages, faults = [], []
 
     def on_message(message):
         # The browser logs each refused request, and tests make those on purpose.
@@ -37,8 +47,8 @@ def visit(browser, site):
 
     def visit(key=site.admin.key, url=f"{site.url}/", **options):
         defaults = {"locale": "en-US", "reduced_motion": "reduce", "timezone_id": "Europe/Moscow"}
-        contexts.append(browser.new_context(**defaults | options))
-        page = contexts[-1].new_page()
+        page = window(defaults | options).new_page()
+        pages.append(page)
         page.set_default_timeout(20_000)
         page.on("pageerror", faults.append)
         page.on("console", on_message)
@@ -52,6 +62,10 @@ def visit(browser, site):
         return console
 
     yield visit
-    for context in contexts:
-        context.close()
+    for page in pages:
+        page.context.set_offline(False)
+        page.context.new_cdp_session(page).send(
+            "Storage.clearDataForOrigin", {"origin": site.url, "storageTypes": "local_storage"}
+        )
+        page.close()
     assert not faults
