@@ -15,7 +15,6 @@ import os
 import random
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
@@ -24,10 +23,13 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tests.support.servers import ADMIN_KEY, serve
+import xlsxwriter
+
+from benchmarks.harness import ADMIN_KEY, scratch, show
+from tests.support.servers import serve
 
 COLUMNS = ("scope", "user", "key", "value", "description")
-WORDS = "заказ доставка Москва вечером курьер prefers email invoice weekly tea без сахара".split()
+WORDS = ("заказ", "доставка", "Москва", "вечером", "курьер", "prefers", "email", "invoice", "tea")
 OWNERS: dict[str, Callable[[int], str | None]] = {
     "10 facts a user": lambda number: f"user-{number // 10}",
     "1 fact a user": lambda number: f"user-{number}",
@@ -51,14 +53,11 @@ def rows(shape: str, numbers: range) -> Iterator[Row]:
 
 def write_file(path: Path, facts: Iterator[Row]) -> None:
     if path.suffix == ".xlsx":
-        from openpyxl import Workbook
-
-        book = Workbook(write_only=True)
-        sheet = book.create_sheet()
-        sheet.append(COLUMNS)
-        for fact in facts:
-            sheet.append([*fact.values()])
-        book.save(path)
+        # Like Excel, it keeps the texts in a table apart from the sheet.
+        with xlsxwriter.Workbook(path) as book:
+            sheet = book.add_worksheet()
+            for number, row in enumerate([COLUMNS, *(fact.values() for fact in facts)]):
+                sheet.write_row(number, 0, row)
         return
     with path.open("w", encoding="utf-8", newline="") as file:
         if path.suffix == ".csv":
@@ -72,7 +71,7 @@ def write_file(path: Path, facts: Iterator[Row]) -> None:
 @contextmanager
 def new_server() -> Iterator[Any]:
     with (
-        tempfile.TemporaryDirectory() as data,
+        scratch() as data,
         serve("--data", data, env={"FACTKEEP_MODEL": "off"}) as site,
     ):
         yield site
@@ -109,21 +108,21 @@ def main() -> None:
     parser.add_argument("--formats", default="jsonl,csv,xlsx")
     options = parser.parse_args()
     total = options.facts
-    print(f"{total:,} facts. Seconds; the ratio is one by one over import.")
-    print(f"{'':18}{'format':8}{'import':>8}{'one by one':>12}{'ratio':>7}{'export':>8}")
+    results = []
     for shape in OWNERS:
         with new_server() as site:
             sample = range(options.sample or total)
             single = total * seconds_a_save(site, [*rows(shape, sample)])
         for suffix in options.formats.split(","):
-            with tempfile.TemporaryDirectory() as folder, new_server() as site:
-                write_file(path := Path(folder, f"facts.{suffix}"), rows(shape, range(total)))
+            with scratch() as folder, new_server() as site:
+                write_file(path := folder / f"facts.{suffix}", rows(shape, range(total)))
                 took, report = run_command(site, "import", str(path), "--json")
                 if json.loads(report)["counts"]["created"] != total:
                     raise SystemExit("The import lost facts.")
                 export, _ = run_command(site, "export", "--format", suffix)
-            figures = f"{took:8.1f}{single:12.0f}{single / took:7.1f}{export:8.1f}"
-            print(f"{shape:18}{suffix:8}{figures}", flush=True)
+            results.append((shape, suffix, took, single, single / took, export))
+    header = ("Facts", "Format", "Import, s", "One by one, s", "Ratio", "Export, s")
+    show(f"Importing {total:,} facts", header, results)
 
 
 if __name__ == "__main__":

@@ -114,9 +114,7 @@ class Loader:
         group: list[_Step] = []
         writes = size = 0
         for step in sorted(steps, key=lambda step: step.space.pk):
-            # Beside the fact: an author mark, the old revision, and the old vector's removal.
-            own = 1 + step.space.shared + 2 * (step.stored is not None)
-            weight = _weight(step)
+            own, weight = _writes(step), _weight(step)
             full = writes + own + _JOURNAL_WRITES > most
             if group and (full or size + weight > self._table.max_write_bytes):
                 yield group
@@ -184,6 +182,12 @@ def _given(step: _Step) -> dict[str, Any]:
         return fields
     # A private fact's history is tied to when it was made.
     return {name: value for name, value in fields.items() if name != "created_at"}
+
+
+def _writes(step: _Step) -> int:
+    """At most: the fact, an author mark, the old revision, and the old vector's removal."""
+    marks = step.space.shared and "updated_by" in step.job.draft.fields
+    return 1 + marks + (0 if step.stored is None else 1 if step.live else 2)
 
 
 def _weight(step: _Step) -> int:

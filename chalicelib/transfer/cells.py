@@ -9,6 +9,7 @@ from xml.etree.ElementTree import Element
 
 from chalicelib.transfer.supply import damaged
 
+_ROUNDED_FROM = 1e15
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 # What XML cannot hold or would change, and an underscore that would start an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -39,14 +40,15 @@ class CellReader(NamedTuple):
         kind = cell.get("t", "n")
         if kind == "inlineStr":
             return rich_text(cell[-1])
-        text = cell.findtext(self.prefix + "v") if not self.prefix else self._prefixed(cell, "v")
-        if not text:
-            if kind != "str" and self._prefixed(cell, "f") is not None:
+        if not (text := cell.findtext(self.prefix + "v")):
+            if kind != "str" and cell.find(self.prefix + "f") is not None:
                 return Unreadable(f"Cell {_name(cell)} is a formula with no saved result.")
             return ""
         try:
             if kind == "s":
                 return self.strings[int(text)]
+            if kind == "n" and abs(float(text)) >= _ROUNDED_FROM:
+                return Unreadable(f"Cell {_name(cell)} is a number, rounded to 15 digits.")
             if kind == "n":
                 return shown(text, self.formats.get(cell.get("s", "0"), ""), self.from_1904)
         except (KeyError, ValueError, ArithmeticError):
@@ -56,9 +58,6 @@ class CellReader(NamedTuple):
         if kind == "b":
             return "true" if text in ("1", "true") else "false"
         return unescape(text)
-
-    def _prefixed(self, cell: Element, name: str) -> str | None:
-        return next((child.text or "" for child in cell if child.tag == self.prefix + name), None)
 
 
 def _name(cell: Element) -> str:
@@ -103,7 +102,7 @@ def shown(stored: str, code: str, from_1904: bool) -> str:
     """A number as text. Its format counts where it makes a date, a percentage or a code of it."""
     number = float(stored)
     # A spreadsheet keeps 15 digits, and stores 0.3 as 0.30000000000000004.
-    exact = Decimal(stored if stored.isdecimal() else f"{number:.15g}")
+    exact = Decimal(f"{number:.15g}")
     if code:
         if _is_date(code):
             return _date(number, code, from_1904)

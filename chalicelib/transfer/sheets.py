@@ -176,5 +176,5 @@ def _record(cells: Cells | Unreadable, header: Header | None = None) -> Record:
         raise BadInput(cells, "Unmerge them, and fill in each row.")
     for column, text in cells.items():
         if isinstance(text, Unreadable) and (header or {}).get(column) != "id":
-            raise BadInput(text, "Type the text into the cell, or open and save the workbook.")
+            raise BadInput(text, "Give the cell the Text format, and type what it should hold.")
     return columns.record_in(cells, header or {})

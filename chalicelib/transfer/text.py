@@ -25,6 +25,7 @@ csv.field_size_limit(max(csv.field_size_limit(), SLICE_BYTES))
 # In these, a slice can start at any character.
 _ENCODINGS = re.compile(r"utf-8|utf-16(-[lb]e)?|cp(125\d|866|437|85\d)|(koi8|iso8859|mac)-.+")
 _SEPARATORS = ",;\t|"
+_MALFORMED = "JSON is malformed: "
 _BOM = "\ufeff"
 _decode_record = msgspec.json.Decoder(Record, strict=False).decode
 _decode_fields = msgspec.json.Decoder(dict[str, Raw]).decode
@@ -65,6 +66,12 @@ def open_text(supply: Supply, head: bytes, encoding: str, ignore: Collection[str
     place = TextPlace(encoding, "jsonl")
     text = _text(supply, place).lstrip(_BOM)
     first = text.lstrip()[:1]
+    if not encoding.startswith("utf") and _is_utf8(text, encoding):
+        raise BadInput(
+            f"The file is UTF-8, and reading it as {encoding} would garble it.",
+            "Leave the encoding out.",
+            code="bad_encoding",
+        )
     if not first and supply.size <= SLICE_BYTES:
         raise BadInput("The file is empty.", "Choose a file with facts.", code="empty_file")
     if first == "{":
@@ -126,6 +133,13 @@ def _text(supply: Supply, place: TextPlace) -> str:
         ) from None
 
 
+def _is_utf8(text: str, encoding: str) -> bool:
+    try:
+        return not codecs.getincrementaldecoder("utf-8")().decode(text.encode(encoding)).isascii()
+    except UnicodeError:
+        return False
+
+
 def _lines(text: str) -> io.StringIO:
     return io.StringIO(text, newline="")
 
@@ -150,11 +164,13 @@ def _json_record(line: str, ignore: Collection[str]) -> Record:
         # A later format may have fields that this release has not.
         if isinstance(given := jsontext.decode(line, "The line"), dict):
             check_format(given.get("format"))
-        cause = str(error)[:200].replace("Object contains", "The line has the")
-        raise BadInput(f"{cause.replace(' - at `$.', ' in `')}.", "") from None
+        cause = str(error)[:200].replace(" - at `$.", " in `")
+        unknown = cause.startswith("Object contains unknown field")
+        hint = "Rename it, or leave it out with --ignore." if unknown else ""
+        raise BadInput(f"{cause}.", hint) from None
     except msgspec.DecodeError as error:
         raise BadInput(
-            f"The line is not valid JSON: {error}.",
+            f"The line is not valid JSON: {str(error).removeprefix(_MALFORMED)}.",
             "JSON Lines has one whole object on each line.",
             code="bad_json",
         ) from None

@@ -15,12 +15,19 @@ Language = Literal["en", "ru"]
 _NOISE = re.compile(r"[\s_.:*\-\ufeff]+")
 _LONGEST_WORD = 100
 _DATE = re.compile(r"(\d{1,4})([./-])(\d{1,2})\2(\d{1,4})(?:[T, ]+(.+))?")
+_NAMED_MONTH = re.compile(
+    r"(?:(\d{1,2})[ -])?([^\W\d]{3,9})\.?[ -](?(1)|(\d{1,2}),? )(\d{4})(?: ?г\.?)?"
+)
+_MONTHS = (
+    *("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"),
+    *("янв", "фев", "мар", "апр", "мая", "июн", "июл", "авг", "сен", "окт", "ноя", "дек"),
+)
 _TIME = re.compile(r"(\d{1,2})(:[\d:.,]+)\s*([ap]m)?\s*(z|utc|[+-][\d:]+)?", re.IGNORECASE)
 
 
 def plain(text: str) -> str:
     """Without letter case, spacing and the marks that decorate a heading."""
-    return _NOISE.sub("", fold(normalize("NFC", text.strip()[:_LONGEST_WORD])))
+    return _NOISE.sub("", fold(normalize("NFKC", text.strip()[:_LONGEST_WORD])))
 
 
 def quoted(text: str) -> str:
@@ -105,7 +112,7 @@ COLUMNS = Vocabulary(
 
 def read_number(text: str) -> float:
     """With a decimal point or comma, or as a percentage."""
-    digits = text.strip().replace(",", ".")
+    digits = normalize("NFKC", text[:_LONGEST_WORD]).strip().replace(",", ".")
     try:
         return float(digits[:-1]) / 100 if digits.endswith("%") else float(digits)
     except ValueError:
@@ -130,6 +137,10 @@ def read_time(text: str) -> datetime:
 
 def _written_time(text: str) -> datetime:
     unreadable = ValueError(f"is {quoted(text)}; write a time as 2030-01-31 or 2030-01-31T12:00Z")
+    named = _NAMED_MONTH.match(text)
+    if named and (name := named[2][:3].lower()) in _MONTHS:
+        numbers = f"{named[1] or named[3]}.{_MONTHS.index(name) % 12 + 1}.{named[4]}"
+        text = numbers + text[named.end() :]
     date = _DATE.fullmatch(text) if len(text) < _LONGEST_WORD else None
     clock = _TIME.fullmatch(date[5] or "0:00") if date else None
     if date is None or clock is None or 4 not in (len(date[1]), len(date[4])):

@@ -65,6 +65,9 @@ def given(options: Namespace, *names: str) -> dict[str, object]:
 def _run(action: Action, options: Namespace) -> int | None:
     from factkeep import Admin, FactkeepError
 
+    # httpx would load its own command line, with click and rich, and double the start-up time.
+    sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
+
     try:
         with Admin() as admin:
             status = action(admin, options)

@@ -4,6 +4,7 @@ import io
 import sys
 from argparse import Namespace
 from contextlib import suppress
+from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 from factkeep.cli import CommandError, Commands
@@ -12,7 +13,7 @@ from factkeep.cli._output import count, note, printable_lines, report, say, stat
 
 if TYPE_CHECKING:
     from factkeep import Admin
-    from factkeep.transfer import ImportProgress, ImportReport
+    from factkeep.transfer import ImportProgress, ImportReport, RowProblem
     from factkeep.transfer.calls import Post
 
 _THROTTLED_ROUNDS = 5
@@ -114,9 +115,15 @@ def _summary(result: "ImportReport") -> str:
 
 
 def _list_problems(result: "ImportReport") -> None:
-    for problem in result.problems:
-        sheet = "" if problem.sheet is None else f"{problem.sheet}, "
-        note(f"{sheet}row {problem.row}: {problem.message}")
+    def run_of(numbered: tuple[int, "RowProblem"]) -> tuple[str | None, str, int]:
+        """The same for rows that follow each other with the same fault."""
+        position, problem = numbered
+        return problem.sheet, problem.message, problem.row - position
+
+    for (sheet, message, _), run in groupby(enumerate(result.problems), run_of):
+        first, *rest = (problem.row for _, problem in run)
+        rows = f"rows {first} to {rest[-1]}" if rest else f"row {first}"
+        note(f"{rows}: {message}" if sheet is None else f"{sheet}, {rows}: {message}")
     bad, listed = result.counts.bad, len(result.problems)
     shown = f" The first {listed:,} are above." if bad > listed else ""
     raise CommandError(f"{count(bad, 'bad row')}, so nothing was written.{shown}")

@@ -91,15 +91,23 @@ def test_erasure_blanks_imported_authors(files, table):
     assert not holds(table, "zoya-the-author")
 
 
-def test_many_spaces_and_large_values_fit_the_stores_transactions(files):
-    def file(mark):
-        wide = [fact("k", mark, user=f"u{number}") for number in range(40)]
-        deep = [{"scope": "project", "key": f"k{n}", "value": mark} for n in range(40)]
-        return wide + deep + [fact(f"big{n}", mark * 250_000) for n in range(8)]
+def test_a_batch_is_cut_to_fit_the_stores_transactions(files, table, monkeypatch):
+    write, sent = table.write, []
+    monkeypatch.setattr(table, "write", lambda writes: (sent.append(writes), write(writes)))
+    monkeypatch.setattr(table, "max_writes", 12)
+    monkeypatch.setattr(table, "max_write_bytes", 100_000)
 
-    assert outcomes(files.load(file("a"))) == {"created": 88}
-    assert outcomes(files.load(file("b"), overwrite=True)) == {"updated": 88}
-    assert [record["value"][0] for record in files.records()] == ["b"] * 88
+    def file(mark):
+        author = {"updated_by": {"role": "agent", "user": "u"}}
+        wide = [fact("k", mark, user=f"u{number}") for number in range(5)]
+        deep = [{"scope": "project", "key": f"k{n}", "value": mark, **author} for n in range(6)]
+        return wide + deep + [fact(f"big{n}", mark * 40_000) for n in range(3)]
+
+    assert outcomes(files.load(file("a"))) == {"created": 14}
+    assert outcomes(files.load(file("b"), overwrite=True)) == {"updated": 14}
+    assert [record["value"][0] for record in files.records()] == ["b"] * 14
+    assert 9 <= max(map(len, sent)) <= 12
+    assert max(sum(len(each.item.body) for each in writes) for writes in sent) <= 100_000
 
 
 def test_a_fact_saved_during_the_import_is_not_overwritten(files, ivan, service, monkeypatch):
@@ -140,6 +148,7 @@ def test_every_bad_row_is_named_and_nothing_is_written(files):
         '{"user": "a", "key": "k", "value": %s}' % ("[" * 70 + "]" * 70): "64 levels",
         '{"user": "a", "key": "k", "value": %s}' % ("[" * 9000 + "]" * 9000): "64 levels",
         '{"user": "a", "key": " fine", "value": 2}': "duplicate: The same fact is in row 1,",
+        '{"user": "a", "key": "k", "value": "raw\ttab"}': "bad_json",
         "[1]": "object",
     }
 
@@ -170,6 +179,14 @@ def test_defaults_fill_only_absent_fields(files):
         "c": ("user", "petr"),
         "d": ("thread", "ivan"),
     }
+
+
+@sqlite_only
+def test_texts_that_look_like_other_things_stay_texts(files):
+    files.load([fact("1.0", "null", user="007", description="null"), fact("n", user=7)])
+
+    found = {(r["user"], r["key"], r["value"], r["description"]) for r in files.records()}
+    assert found == {("007", "1.0", "null", "null"), ("7", "n", "v", None)}
 
 
 @sqlite_only

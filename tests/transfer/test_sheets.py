@@ -11,6 +11,7 @@ from datetime import date, datetime
 
 import openpyxl
 import pytest
+import xlsxwriter
 
 from factkeep import BadInput, TooLarge
 
@@ -27,6 +28,18 @@ def workbook(*rows, edit=lambda sheet: None):
     edit(book.active)
     book.save(file := io.BytesIO())
     return file.getvalue()
+
+
+def as_excel_saves(*rows):
+    """With each text kept once, in a table apart from the sheet."""
+    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        for number, row in enumerate(rows):
+            sheet.write_row(number, 0, row)
+    return file.getvalue()
+
+
+either_kind = pytest.mark.parametrize("saved", [workbook, as_excel_saves])
 
 
 def repacked(file, change, method=zipfile.ZIP_DEFLATED):
@@ -69,11 +82,12 @@ def test_a_csv_as_people_save_it_gives_the_clean_result(files, text, encoding):
 
 def test_russian_names_and_written_times_are_understood(files):
     times = ["31.01.2040", "2040/1/31 0:00", "1/31/2040 12:00 AM", "2040-01-31 03:00+03:00"]
+    times += ["31 января 2040 г.", "Jan 31, 2040", "31-Jan-2040 00:00"]
     rows = "".join(f"ПРОЕКТ;k{n};[1];json;нет;Эпизодическая;{t}\n" for n, t in enumerate(times))
     files.load("Область;Ключ;Значение;Формат значения;Заблокировано;Тип;Истекает\n" + rows)
 
     found = [(r["value"], r["locked"], r["memory_type"], r["expires_at"]) for r in files.records()]
-    assert found == [([1], False, "episodic", "2040-01-31T00:00:00.000000Z")] * 4
+    assert found == [([1], False, "episodic", "2040-01-31T00:00:00.000000Z")] * 7
 
 
 def test_an_apostrophe_is_a_guard_only_in_an_export(files):
@@ -87,6 +101,7 @@ def test_an_apostrophe_is_a_guard_only_in_an_export(files):
     [
         (CLEAN.encode("cp1251"), {}, "bad_encoding", "not UTF-8 text: see line 2.*--encoding"),
         (CLEAN.encode("utf-16"), {}, "bad_encoding", "utf-16"),
+        (CLEAN, {"encoding": "cp1251"}, "bad_encoding", "would garble"),
         (CLEAN, {"encoding": "zlib"}, "bad_input", "`encoding` should be"),
         (" \n", {}, "empty_file", "empty"),
         ("", {}, "empty_file", "empty"),
@@ -179,12 +194,13 @@ def test_a_cell_gives_the_text_that_it_shows(files):
 
 def test_cells_that_would_be_misread_are_bad_rows(files):
     rows = [["user", "key", "value"], ["u", "a", "=1+1"], ["u", "b", "#N/A"], ["u", "c", "v"]]
-    file = workbook(*rows, [None, "d", "v"], edit=lambda sheet: sheet.merge_cells("A4:A5"))
+    rows += [[None, "d", "v"], [123456789012345678, "e", "v"]]
+    file = workbook(*rows, edit=lambda sheet: sheet.merge_cells("A4:A5"))
 
     problems = files.problems(file, scope="project")
 
     assert "C2 is a formula" in problems[2] and "#N/A" in problems[3]
-    assert "A4:A5 are merged" in problems[4]
+    assert "A4:A5 are merged" in problems[4] and "rounded" in problems[6]
 
 
 def test_every_visible_sheet_with_a_header_is_read(files):
@@ -204,7 +220,8 @@ def test_every_visible_sheet_with_a_header_is_read(files):
     assert files.load(file, scope="project", sheet="hidden").counts.created == 1
 
 
-def test_a_workbook_from_another_writer_is_read(files):
+@either_kind
+def test_a_workbook_from_another_writer_is_read(files, saved):
     def restyle(name, xml):
         runs = b"<r><t>ri</t></r><r><rPr><b/></rPr><t>ch</t></r><rPh><t>x</t></rPh>"
         xml = xml.replace(b"<t>plain</t>", runs)
@@ -213,16 +230,17 @@ def test_a_workbook_from_another_writer_is_read(files):
             xml = re.sub(rb"\n(</x:[tv]>)", rb"\1", xml)
         return xml
 
-    file = repacked(workbook(["key", "value"], ["k", "plain"]), restyle, zipfile.ZIP_STORED)
+    file = repacked(saved(["key", "value"], ["k", "plain"]), restyle, zipfile.ZIP_STORED)
     files.load(file, scope="project")
 
     assert files.values() == {"k": "rich"}
 
 
-def test_a_slice_may_end_anywhere_in_a_workbook(files, small_slices):
+@either_kind
+def test_a_slice_may_end_anywhere_in_a_workbook(files, small_slices, saved):
     values = {f"k{n}": f"значение {n * 37 % 41}" * 4 for n in range(90)}
 
-    files.load(workbook(["key", "value"], *values.items()), scope="project")
+    files.load(saved(["key", "value"], *values.items()), scope="project")
 
     assert files.values() == values
 
@@ -232,7 +250,7 @@ def test_a_workbook_larger_than_a_request_is_read(files):
     values = {
         f"k{n}": base64.b85encode(noise.randbytes(22_500)).decode().strip("=") for n in range(200)
     }
-    file = workbook(["key", "value"], *values.items())
+    file = as_excel_saves(["key", "value"], *values.items())
     assert len(file) > 4 * 2**20
 
     files.load(file, scope="project")
@@ -241,7 +259,7 @@ def test_a_workbook_larger_than_a_request_is_read(files):
 
 
 def test_a_small_workbook_takes_one_request(admin):
-    data = workbook(["user", "key", "value"], ["u", "k", "v"])
+    data = as_excel_saves(["user", "key", "value"], ["u", "k", "v"])
     body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
 
     assert admin.post("/v1/admin/projects/default/import", body)["counts"]["created"] == 1
