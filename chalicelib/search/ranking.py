@@ -195,7 +195,7 @@ class _Ranking:
             if evidence[n] >= (_FIRST_FLOORS[len(hits)] + self._chance if early else floor):
                 hits.setdefault(id(card), Hit(source, card, passage, bool(evidence[n] >= close)))
         found = list(hits.values())
-        return (found if any(hit.close for hit in found) else found[:_MOST_FAINT]), floor
+        return (found if evidence.max() >= _CLOSE else found[:_MOST_FAINT]), floor
 
     def _fill(self, hits: list[Hit], scores: NDArray[Any], wanted: Mask, count: int) -> list[Hit]:
         """Adds the wanted rows' facts in the order of their scores."""

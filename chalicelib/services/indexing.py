@@ -59,19 +59,20 @@ class Indexer:
 
     def fill(self, mirror: Mirror, embedding: Deadline, reading: Deadline) -> None:
         """Newest first. Vectors that others have made are taken up even after `embedding`."""
-        count = _BATCH
-        while mirror.next_pending(1) and not reading.passed:
+        count, may_embed = _BATCH, not embedding.passed
+        while mirror.next_pending(1) and (may_embed or not reading.passed):
             # Searches take turns, and so share the work instead of repeating it.
             if not mirror.embedding.acquire(timeout=max(embedding.left, 0.05)):
                 return
             try:
-                all_adopted = self._fill_some(mirror, count, embedding)
+                all_adopted = self._fill_some(mirror, count, embedding if may_embed else None)
             finally:
                 mirror.embedding.release()
             count = min(4 * count, _MOST_ADOPTED) if all_adopted else _BATCH
-            if embedding.passed and not all_adopted:
+            may_embed = not embedding.passed
+            if not (may_embed or all_adopted):
                 break
-        if mirror.next_pending(1) and mirror.position and not mirror.asked_for_pass:
+        if mirror.next_pending(1) and not mirror.asked_for_pass:
             mirror.asked_for_pass = True
             with suppress(Busy, Unavailable):
                 self._vectors.ask_for_pass(mirror.space, mirror.position)
@@ -97,7 +98,7 @@ class Indexer:
             self._vectors.mark(space, model, position, self._clock())
         return True
 
-    def _fill_some(self, mirror: Mirror, count: int, deadline: Deadline) -> bool:
+    def _fill_some(self, mirror: Mirror, count: int, deadline: Deadline | None) -> bool:
         """Returns whether every fact that it looked at had its vectors in the store."""
         space, model = mirror.space, self._embedder.id
         cards = mirror.next_pending(count)
@@ -105,7 +106,7 @@ class Indexer:
         known = {c.ref: unpack(items.get(space.vector_key(c.ref)), c.version, model) for c in cards}
         mirror.attach((card, known[card.ref]) for card in cards)
         lacking = [card for card in cards if card.embedded < card.passages][:_BATCH]
-        if not lacking or deadline.passed:
+        if not lacking or deadline is None:
             return not lacking
         work = []
         now = self._clock()

@@ -1,9 +1,8 @@
 """A space as one process remembers it, kept true to the store by the journal."""
 
 import threading
-from collections import OrderedDict
 from collections.abc import Iterable, Sequence
-from itertools import islice
+from itertools import islice, pairwise
 from time import monotonic
 from typing import TYPE_CHECKING
 
@@ -15,11 +14,10 @@ from chalicelib.search.spelling import spelled
 from chalicelib.storage.facts import FactStore, Stored, stored_from
 from chalicelib.storage.journal import Position, entry_key
 from chalicelib.storage.layout import FACT, VECTOR, Space
-from chalicelib.storage.table import LAST, Item, ItemKey, Range
+from chalicelib.storage.table import Item, ItemKey, Range
 from chalicelib.storage.vectors import Packed, unpack
 
 if TYPE_CHECKING:
-    from chalicelib.search.embedder import Embedder
     from chalicelib.search.index import Index
 
 _CARD_BYTES = 640
@@ -27,16 +25,17 @@ _MIRROR_BYTES = 8_000
 _MOST_ENTRIES = 5_000
 _FACTS_AT_ONCE = 500
 _CHANGES_AT_ONCE = 200
-_PARALLEL_READS = 8
 # A read can see a head before the rest of its transaction, but not for this long.
 _SETTLE_SECONDS = 5.0
-# What each space gets even after a larger one has used up the time.
-_LEAST_SECONDS = 0.2
 _LONG_PASSAGES = 8
 
 
 def entries_between(since: Position, until: Position) -> int:
     return sum(h.entries for h in until.values()) - sum(h.entries for h in since.values())
+
+
+class Stale(Exception):
+    """The mirror cannot be brought up to date, or is not worth it. A new one must be read."""
 
 
 class Mirror:
@@ -46,7 +45,13 @@ class Mirror:
     """
 
     def __init__(
-        self, facts: FactStore, space: Space, room: int, index: "Index | None", model: str | None
+        self,
+        facts: FactStore,
+        space: Space,
+        position: Position,
+        room: int,
+        index: "Index | None",
+        model: str | None,
     ) -> None:
         self.space = space
         self.index = index
@@ -54,7 +59,7 @@ class Mirror:
         self.lock = threading.Lock()
         self.embedding = threading.Lock()
         self.asked_for_pass = False
-        self.position: Position = {}
+        self.position = position
         self.cards: dict[str, Card] = {}
         self._facts = facts
         self._room = room
@@ -62,7 +67,8 @@ class Mirror:
         self._forms: dict[str, str] | None = None
         # Facts that lack vectors, oldest first. Long ones wait apart, so that they delay no other.
         self._pending: tuple[dict[str, Card], dict[str, Card]] = ({}, {})
-        self._unread: list[Range] = []
+        kinds = (FACT, VECTOR) if model else (FACT,)
+        self._unread = [Range.prefixed(space.pk, kind, _FACTS_AT_ONCE) for kind in kinds]
         self._changed: dict[str, str] = {}
         self._unsure: dict[ItemKey, float] = {}
 
@@ -134,33 +140,16 @@ class Mirror:
             # Either the space was erased, or another thread has brought a later position.
             position = journal.positions([self.space])[self.space]
         changed = None
-        if old and not self._wasteful() and entries_between(old, position) <= _MOST_ENTRIES:
+        if not self._wasteful() and entries_between(old, position) <= _MOST_ENTRIES:
             changed = journal.changes(self.space, old, position)
-        self.position = position
         if changed is None:
-            self._start_over()
-        else:
-            self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
+            raise Stale
+        self.position = position
+        self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
 
     def _wasteful(self) -> bool:
         dead = self.index.rows - self.index.live_rows if self.index else 0
         return dead > 500 + len(self.cards) * 2 or self.size > self._room * 1.1
-
-    def _start_over(self) -> None:
-        with self.lock:
-            self.cards, self._forms, self._pending = {}, None, ({}, {})
-            if self.index:
-                self.index = type(self.index)(self.index.width)
-        self._changed, self._unsure = {}, {}
-        # Refs are digests, so a large space divides evenly, and its parts are read side by side.
-        large = self.space.shared or entries_between({}, self.position) > 1_000
-        large &= self._facts.table.shards > 1
-        cuts = [f"{n * 16 // _PARALLEL_READS:x}" for n in range(1, _PARALLEL_READS)] * large
-        self._unread = [
-            Range(self.space.pk, kind + low, kind + high, _FACTS_AT_ONCE)
-            for kind in ((FACT, VECTOR) if self.model else (FACT,))
-            for low, high in zip(["", *cuts], [*cuts, LAST], strict=True)
-        ]
 
     def _read_page(self, deadline: Deadline) -> None:
         """All facts come first, so that keywords cover a space before meaning does."""
@@ -174,6 +163,8 @@ class Mirror:
                 taken = self._take(page.rows, deadline)
             if page.more or taken < len(page.rows):
                 left.append(span.after(page.rows[taken - 1].sk) if taken else span)
+        if len(left) == 1 and self._facts.table.shards > 1:
+            left = _divided(left[0])
         self._unread[: len(spans)] = left
         if not self._unread:
             with self.lock:
@@ -265,71 +256,16 @@ class Mirror:
         )
 
 
+def _divided(span: Range) -> list[Range]:
+    """Refs are digests, so a range divides evenly, and its parts can be read side by side."""
+    cuts = [cut for digit in "2468ace" if span.low < (cut := span.low[:2] + digit) < span.high]
+    edges = pairwise([span.low, *cuts, span.high])
+    return [span._replace(low=low, high=high) for low, high in edges]
+
+
 def _shows(stored: Stored | None, stamp: str) -> bool:
     return stored is not None and stored.fact.version >= stamp
 
 
 def _age(card: Card) -> tuple[str, str]:
     return card.version, card.ref
-
-
-class Mirrors:
-    """The mirrors used last, within a budget of bytes."""
-
-    def __init__(self, facts: FactStore, budget: int) -> None:
-        self._facts = facts
-        self._budget = budget
-        self._lock = threading.Lock()
-        self._kept: OrderedDict[Space, tuple[Mirror, int]] = OrderedDict()
-        self.size = 0
-
-    def open(
-        self,
-        positions: dict[Space, Position],
-        deadline: Deadline,
-        *,
-        searchable: bool,
-        embedder: "Embedder | None" = None,
-    ) -> tuple[list[Mirror], bool]:
-        """Up-to-date mirrors of the spaces that hold anything, and whether all are whole."""
-        mirrors, whole = [], True
-        for space, position in positions.items():
-            if not position:
-                self._drop(space)
-                continue
-            mirror = self._find(space, searchable, embedder)
-            try:
-                whole &= mirror.sync(position, Deadline(max(deadline.left, _LEAST_SECONDS)))
-            finally:
-                self._weigh(mirror)
-            mirrors.append(mirror)
-        return mirrors, whole
-
-    def _find(self, space: Space, searchable: bool, embedder: "Embedder | None") -> Mirror:
-        model = embedder.id if embedder else None
-        with self._lock:
-            mirror, weight = self._kept.get(space, (None, 0))
-            if mirror is None or (searchable and not (mirror.index and mirror.model == model)):
-                index = None
-                if searchable:
-                    from chalicelib.search.index import Index
-
-                    index = Index(embedder.width if embedder else 0)
-                # A caller's two shared spaces must fit together, or each would evict the other.
-                mirror = Mirror(self._facts, space, self._budget * 2 // 5, index, model)
-                self._kept[space] = mirror, weight
-            self._kept.move_to_end(space)
-            return mirror
-
-    def _weigh(self, mirror: Mirror) -> None:
-        with self._lock:
-            kept, weight = self._kept.get(mirror.space, (None, 0))
-            if kept is mirror:
-                self._kept[mirror.space] = mirror, (size := mirror.size)
-                self.size += size - weight
-            while self.size > self._budget:
-                self.size -= self._kept.popitem(last=False)[1][1]
-
-    def _drop(self, space: Space) -> None:
-        with self._lock:
-            self.size -= self._kept.pop(space, (None, 0))[1]

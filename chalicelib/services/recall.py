@@ -25,7 +25,8 @@ from chalicelib.storage.layout import Space, ref_of
 if TYPE_CHECKING:
     from chalicelib.search.embedder import Embedder
     from chalicelib.services.indexing import Indexer
-    from chalicelib.services.mirror import Mirror, Mirrors
+    from chalicelib.services.mirror import Mirror
+    from chalicelib.services.mirrors import Mirrors
 
 READING_SECONDS = 8.0
 EMBEDDING_SECONDS = 1.0
@@ -60,7 +61,7 @@ class Recall:
 
     @cached_property
     def mirrors(self) -> "Mirrors":
-        from chalicelib.services.mirror import Mirrors
+        from chalicelib.services.mirrors import Mirrors
 
         return Mirrors(self._facts, self._memory)
 
@@ -169,7 +170,7 @@ class Recall:
             behind = [mirror for mirror in mirrors if mirror.next_pending(1)]
             behind.sort(key=lambda mirror: mirror.pending(self._clock()))
             for done, mirror in enumerate(behind):
-                share = Deadline(embedding.left / (len(behind) - done))
+                share = Deadline(max(embedding.left / (len(behind) - done), embedding_seconds / 10))
                 self._indexer_for(embedder).fill(mirror, share, reading)
         return Survey(mirrors, whole, embedder)
 

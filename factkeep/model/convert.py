@@ -4,7 +4,6 @@ The layers become an int8 ONNX graph. The token table, most of the model, stays 
 at five bits a number: it is mapped into memory instead of loaded, and keeps every script.
 """
 
-import hashlib
 import json
 import shutil
 from pathlib import Path
@@ -26,6 +25,7 @@ from chalicelib.search.model import (
     WEIGHTS,
     ModelError,
 )
+from factkeep.model.download import sha256
 
 _CONTRIB = "com.microsoft"
 # Weights use seven bits: with eight, x86 without VNNI overflows when it sums pairs of products.
@@ -44,8 +44,7 @@ def convert(source: Path, target: Path, name: str) -> None:
     except SafetensorError as error:
         raise ModelError(f"Could not read {source / WEIGHTS}: {error}") from error
     shutil.copyfile(source / TOKENIZER, target / TOKENIZER)
-    with (source / WEIGHTS).open("rb") as file:
-        digest = hashlib.file_digest(file, "sha256").hexdigest()
+    digest = sha256(source / WEIGHTS)
     (target / MANIFEST).write_text(json.dumps({"name": name, "id": f"{digest[:12]}.{FORMAT}"}))
 
 

@@ -1,29 +1,9 @@
 """Gets the model into the cache: whole or not at all, and once however many ask."""
 
-import hashlib
-import os
 import shutil
 from pathlib import Path
 
-import httpx
-from filelock import FileLock
-from tqdm import tqdm
-
-from chalicelib.search.model import (
-    DEFAULT_NAME,
-    DEFAULT_REVISION,
-    TOKENIZER,
-    WEIGHTS,
-    ModelChoice,
-    ModelError,
-    choose_model,
-)
-
-_CHECKSUMS = {
-    "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
-    TOKENIZER: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
-    WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
-}
+from chalicelib.search.model import DEFAULT_NAME, ModelChoice, ModelError, choose_model
 
 
 def prepare(
@@ -36,7 +16,10 @@ def prepare(
     choice = choose_model(model, cache)
     if choice is None or choice.ready:
         return choice.folder if choice else None
+    from filelock import FileLock
+
     from factkeep.model.convert import convert
+    from factkeep.model.download import download
 
     folder = choice.folder
     work = folder.with_suffix(".partial")
@@ -45,7 +28,7 @@ def prepare(
         with FileLock(folder.with_suffix(".lock")):
             if ModelChoice(folder).ready:
                 return folder
-            source = choice.source or _download(work / "source", progress)
+            source = choice.source or download(work / "source", progress)
             convert(source, work / "model", choice.source.name if choice.source else DEFAULT_NAME)
             shutil.rmtree(folder, ignore_errors=True)
             (work / "model").rename(folder)
@@ -53,56 +36,3 @@ def prepare(
     except OSError as error:
         raise ModelError(f"Could not prepare the search model in {folder}: {error}") from error
     return folder
-
-
-def _download(folder: Path, progress: bool) -> Path:
-    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
-    folder.mkdir(parents=True, exist_ok=True)
-    for name, checksum in _CHECKSUMS.items():
-        path = folder / name
-        if path.exists() and _sha256(path) == checksum:
-            continue
-        url = f"{hub}/{DEFAULT_NAME}/resolve/{DEFAULT_REVISION}/{name}"
-        try:
-            _fetch(url, path, progress and name == WEIGHTS)
-        except httpx.HTTPError as error:
-            raise ModelError(
-                f"Could not download the search model from {hub}: {error}. Try again, or set "
-                f"FACTKEEP_MODEL to a folder that holds {DEFAULT_NAME}, or to 'off'."
-            ) from error
-        if _sha256(path) != checksum:
-            path.unlink()
-            raise ModelError(f"The search model's {name} from {hub} has the wrong checksum.")
-    return folder
-
-
-def _fetch(url: str, path: Path, progress: bool) -> None:
-    """Download a file, going on from where an earlier try stopped if the server can."""
-    have = path.stat().st_size if path.exists() else 0
-    headers = {"Range": f"bytes={have}-"} if have else {}
-    timeout = httpx.Timeout(300, connect=20)
-    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as reply:
-        if reply.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
-            return
-        reply.raise_for_status()
-        if reply.status_code != httpx.codes.PARTIAL_CONTENT:
-            have = 0
-        with (
-            path.open("ab" if have else "wb") as file,
-            tqdm(
-                desc="Downloading the search model",
-                initial=have,
-                total=have + int(reply.headers.get("Content-Length", 0)),
-                unit="B",
-                unit_scale=True,
-                mininterval=1,
-                disable=not progress,
-            ) as bar,
-        ):
-            for block in reply.iter_bytes(1 << 20):
-                bar.update(file.write(block))
-
-
-def _sha256(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()

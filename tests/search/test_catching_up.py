@@ -108,7 +108,7 @@ def test_out_of_time_a_search_answers_from_what_it_has_and_goes_on_later(
 ):
     load({f"n{n}": "invoice" for n in range(2_000)})
     monkeypatch.setattr("chalicelib.services.recall.READING_SECONDS", 0)
-    monkeypatch.setattr("chalicelib.services.mirror._LEAST_SECONDS", 0.01)
+    monkeypatch.setattr("chalicelib.services.mirrors._LEAST_SECONDS", 0.01)
     agent = elsewhere(ivan, None, model="off")
     assert "Not all facts could be read" in agent.list(query="invoice")["note"]
     while "Not all" in agent.list(query="invoice")["note"]:

@@ -136,3 +136,10 @@ def test_a_warm_search_reads_only_heads_and_hits(ivan, load, service, dynamodb, 
     monkeypatch.setattr(service.table, "query", lambda spans: read.extend(spans) or query(spans))
     assert values(ivan)[0] == "Пермь"
     assert [span.low[:2] for span in read] == ["l#"]
+
+
+@pytest.mark.parametrize("store", ["dynamodb"])
+def test_a_scope_read_in_parallel_parts_is_whole(ivan, load, elsewhere, monkeypatch):
+    monkeypatch.setattr("chalicelib.services.mirror._FACTS_AT_ONCE", 3)
+    load({f"n{n}": "invoice" for n in range(60)})
+    assert len(set(elsewhere(ivan, None, model="off").keys(query="invoice"))) == 60

@@ -72,7 +72,7 @@ def hub(source, monkeypatch):
 @pytest.fixture
 def trusted(source, monkeypatch):
     sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in source.iterdir()}
-    monkeypatch.setattr("factkeep.model.preparation._CHECKSUMS", sums)
+    monkeypatch.setattr("factkeep.model.download._CHECKSUMS", sums)
 
 
 def test_the_converted_model_agrees_with_the_original(embedder):
