@@ -32,12 +32,21 @@ from chalicelib.bootstrap import Service, open_table  # noqa: E402
 from chalicelib.settings import Settings  # noqa: E402
 from chalicelib.storage.dynamodb import DynamoTable, make_client  # noqa: E402
 from chalicelib.storage.schema import create_table  # noqa: E402
+from tests.infra.permissions import calls_stay_within_the_role  # noqa: E402, F401
 from tests.support.aws import moto_server  # noqa: E402
 from tests.support.servers import ADMIN_KEY, ThreadServer  # noqa: E402
 from tests.support.site import FakeClock, Site  # noqa: E402
 
 hypothesis_settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis_settings.load_profile("seeded")
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    # A file's tests share browsers and servers, so they stay with one worker.
+    for item in items:
+        if not item.get_closest_marker("xdist_group"):
+            item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
 @pytest.fixture(scope="session")

@@ -12,13 +12,17 @@ P = "/v1/admin/projects/default"
 _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable")
 
 
+def installed_browser():
+    on_path = filter(None, map(shutil.which, _BROWSERS))
+    return os.environ.get("FACTKEEP_CHROMIUM") or next(on_path, None)
+
+
 def launch(playwright):
     """FACTKEEP_CHROMIUM, else a Chromium on PATH, else the one that Playwright installed."""
-    path = os.environ.get("FACTKEEP_CHROMIUM") or next(
-        filter(None, map(shutil.which, _BROWSERS)), None
-    )
     try:
-        return playwright.chromium.launch(executable_path=path, args=["--disable-gpu"])
+        return playwright.chromium.launch(
+            executable_path=installed_browser(), args=["--disable-gpu"]
+        )
     except Error as error:
         pytest.fail(
             "The console's tests need Chromium. Install it, run `playwright install chromium`, "
