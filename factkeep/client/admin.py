@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from itertools import islice
-from typing import Any, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack
 
 from msgspec import defstruct
 
@@ -19,6 +19,7 @@ from factkeep.client.results import (
     DeleteResult,
     IssuedKey,
     Key,
+    Language,
     MemoryType,
     Project,
     Revision,
@@ -26,6 +27,8 @@ from factkeep.client.results import (
     Scope,
     Source,
 )
+from factkeep.transfer import ImportProgress, ImportReport, export_file, import_file
+from factkeep.transfer.calls import File
 
 T = TypeVar("T")
 Progress = Callable[[int], object]
@@ -56,6 +59,28 @@ class FactFields(TypedDict, total=False):
 class FactChange(FactFields, total=False):
     value: Any
     expected_version: str | None
+
+
+class _FileOptions(TypedDict, total=False):
+    project: str | None
+    scope: Scope | None
+    user: str | None
+
+
+class ImportOptions(_FileOptions, total=False):
+    thread: str | None
+    dry_run: bool
+    overwrite: bool
+    encoding: str | None
+    sheet: str | None
+    ignore: Iterable[str]
+    on_progress: Callable[[ImportProgress], object] | None
+
+
+class ExportOptions(_FileOptions, total=False):
+    format: Literal["jsonl", "csv", "xlsx"] | None
+    language: Language
+    on_progress: Progress | None
 
 
 class AdminCalls(Client):
@@ -208,6 +233,17 @@ class AdminCalls(Client):
 class Admin(AdminCalls, Sync):
     """The admin calls. One object is safe to share between threads."""
 
+    def import_file(self, source: File, **options: Unpack[ImportOptions]) -> ImportReport:
+        """Import JSON Lines, CSV or XLSX. If a row is bad, the report says so and none is kept."""
+        return import_file(self._post, source, **options)
+
+    def export_file(self, target: File, **options: Unpack[ExportOptions]) -> int:
+        """Export a project, or with none everything. Returns the number of rows."""
+        return export_file(self._post, target, **options)
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        return self.request("POST", path, body, retry=True)
+
     def act_as(
         self, project: str, agent: str, *, user: Id | None = None, thread: Id | None = None
     ) -> Memory:
@@ -219,6 +255,18 @@ class Admin(AdminCalls, Sync):
 
 class AsyncAdmin(AdminCalls, Async):
     """`Admin`, with every call awaited."""
+
+    async def import_file(self, source: File, **options: Unpack[ImportOptions]) -> ImportReport:
+        """As `Admin.import_file`, in a worker thread."""
+        from asyncio import to_thread
+
+        return await to_thread(self._share(Admin).import_file, source, **options)
+
+    async def export_file(self, target: File, **options: Unpack[ExportOptions]) -> int:
+        """As `Admin.export_file`, in a worker thread."""
+        from asyncio import to_thread
+
+        return await to_thread(self._share(Admin).export_file, target, **options)
 
     def act_as(
         self, project: str, agent: str, *, user: Id | None = None, thread: Id | None = None

@@ -1,0 +1,1 @@
+"""Memory in agent frameworks. Each module needs the extra of its name."""

@@ -1,0 +1,179 @@
+"""Each adapter in its real framework, on that framework's own OpenAI client."""
+
+import asyncio
+import json
+import runpy
+import sys
+import threading
+from dataclasses import dataclass
+from io import StringIO
+from pathlib import Path
+
+import pytest
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+ROLE = "You sell kettles."
+
+
+@dataclass
+class Visit:
+    user_id: str | None
+    thread_id: str | None = None
+
+
+def langchain(memory, **options):
+    from langchain.agents import create_agent
+
+    from factkeep.adapters.langchain import MemoryMiddleware
+
+    middleware = [MemoryMiddleware(memory, **options)]
+    agent = create_agent("openai:scripted", system_prompt=ROLE, middleware=middleware)
+
+    async def say(text, context):
+        return (await agent.ainvoke({"messages": [text]}, context=context))["messages"][-1].text
+
+    return say
+
+
+def openai_agents(memory, **options):
+    from agents import OpenAIResponsesModel, Runner
+    from openai import AsyncOpenAI
+
+    from factkeep.adapters.openai_agents import MemoryAgent
+
+    model = OpenAIResponsesModel("scripted", AsyncOpenAI())
+    agent = MemoryAgent(name="Shop", instructions=ROLE, model=model, memory=memory, **options)
+
+    async def say(text, context):
+        return (await Runner.run(agent.clone(), text, context=context)).final_output
+
+    return say
+
+
+def pydantic_ai(memory, **options):
+    from pydantic_ai import Agent
+
+    from factkeep.adapters.pydantic_ai import MemoryToolset
+
+    agent = Agent("openai:scripted", instructions=ROLE, toolsets=[MemoryToolset(memory, **options)])
+
+    async def say(text, context):
+        return (await agent.run(text, deps=context)).output
+
+    return say
+
+
+@pytest.fixture(params=[langchain, openai_agents, pydantic_ai])
+def framework(request, model):
+    return request.param
+
+
+def test_two_users_at_once_each_recall_only_their_own(framework, memory, model):
+    say = framework(memory)
+    # Neither run gets a step ahead of the other.
+    model.barrier = threading.Barrier(2)
+
+    async def talk():
+        await asyncio.gather(
+            say("Меня зовут Иван", Visit("ivan", "one")),
+            say("My name is Petra", {"user_id": "petra", "thread_id": "one"}),
+        )
+        model.requests.clear()
+        return await asyncio.gather(
+            say("Who am I?", Visit("ivan", "two")), say("Who am I?", Visit("petra", "two"))
+        )
+
+    assert asyncio.run(talk()) == ["You are Иван.", "You are Petra."]
+    prompts = [json.dumps(request, ensure_ascii=False) for request in model.requests]
+    assert len(prompts) == 4
+    for prompt in prompts:
+        assert ("Иван" in prompt) != ("Petra" in prompt)
+        assert ROLE in prompt and "long-term memory" in prompt and "<memory>" in prompt
+    assert memory.bind("ivan", "one").get("topic") == "names"
+    assert memory.bind("ivan", "two").get("topic") is None
+
+
+def test_a_model_mends_its_mistake_from_the_error(framework, memory):
+    say = framework(memory, identify=lambda customer: (customer, None))
+    asyncio.run(say("Make a mistake", 42))
+    assert memory.bind("42").get("note") == "mended"
+    assert memory.bind("petr").get("note") is None
+
+
+def test_a_run_with_no_user_does_not_get_the_clients(framework, memory):
+    ivan = memory.bind("ivan")
+    ivan.save("name", "Ivan")
+    say = framework(ivan, context_chars=0)
+
+    async def talk():
+        return [await say("Who am I?", None), await say("Who am I?", Visit(None, "guest"))]
+
+    assert asyncio.run(talk()) == ["You are Ivan.", "I hold no name."]
+
+
+def test_the_context_follows_the_users_message(framework, memory, model):
+    for number in range(20):
+        memory.save(f"rule {number}", f"Regulation {number} concerns parcels.", scope="project")
+    memory.save("descaling", "Use citric acid against limescale.", scope="project")
+    asyncio.run(framework(memory, context_chars=220)("What about limescale?", Visit("ivan")))
+    assert "citric acid" in json.dumps(model.requests[0])
+
+
+def test_with_memory_off_the_agent_runs_without_it(framework, memory, admin, model):
+    say = framework(memory)
+    admin.send("PUT", "/v1/admin/projects/default/agents/bot", {"memory_enabled": False})
+    assert asyncio.run(say("Who am I?", Visit("ivan"))) == "I have no memory."
+    assert "memory" not in json.dumps(model.requests)
+
+
+def test_a_graph_of_ones_own_takes_its_user_from_the_config(memory, model):
+    from langchain.chat_models import init_chat_model
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
+
+    from factkeep.adapters.langchain import memory_tools
+
+    tools = memory_tools(memory)
+    chat = init_chat_model("openai:scripted").bind_tools(tools)
+    builder = StateGraph(MessagesState)
+    builder.add_node("model", lambda state: {"messages": [chat.invoke(state["messages"])]})
+    builder.add_node("tools", ToolNode(tools))
+    builder.add_edge(START, "model").add_edge("tools", "model")
+    graph = builder.add_conditional_edges("model", tools_condition).compile()
+
+    def say(text, user, run=graph.invoke):
+        return run({"messages": [text]}, {"configurable": {"user_id": user, "thread_id": "t"}})
+
+    say("My name is Ivan", "ivan")
+    assert asyncio.run(say("Who?", "ivan", graph.ainvoke))["messages"][-1].text == "You are Ivan."
+    assert say("Who?", "petr")["messages"][-1].text == "I hold no name."
+    assert say("Make a mistake", "ivan")["messages"][2].status == "error"
+
+
+@pytest.fixture
+def example(site, bot, model, monkeypatch, capsys):
+    monkeypatch.setenv("FACTKEEP_URL", site.url)
+    monkeypatch.setenv("FACTKEEP_KEY", bot.key)
+
+    def run(name, *arguments, typed=""):
+        monkeypatch.setattr(sys, "argv", [name, *arguments])
+        monkeypatch.setattr(sys, "stdin", StringIO(typed))
+        runpy.run_path(str(EXAMPLES / name), run_name="__main__")
+        return capsys.readouterr().out.splitlines()
+
+    return run
+
+
+@pytest.mark.parametrize("name", sorted(path.name for path in EXAMPLES.glob("with_*.py")))
+def test_an_adapters_example_recalls_the_name(example, name):
+    assert example(name)[-1] == "You are Ivan."
+
+
+def test_the_shop_greets_a_returning_customer_and_forgets_on_request(example):
+    def visit(customer, typed=""):
+        return example("customer_service.py", customer, typed=typed)[0]
+
+    assert visit("ivan", "Меня зовут Иван\n") == "Hello! How can I help?"
+    assert visit("petr") == "Hello! How can I help?"
+    assert visit("ivan", "Please forget my name\n") == "Welcome back, Иван!"
+    assert visit("ivan") == "Hello! How can I help?"
