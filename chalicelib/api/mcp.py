@@ -137,6 +137,4 @@ def _tools(offer: Offer, language: Language) -> list[Json]:
 
 @cache
 def _output_schema(tool: Tool) -> Any:
-    from chalicelib.api.openapi import _Schemas
-
-    return TypeAdapter(tool.reply).json_schema(mode="serialization", schema_generator=_Schemas)
+    return TypeAdapter(tool.reply).json_schema(mode="serialization")

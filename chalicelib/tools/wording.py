@@ -31,9 +31,13 @@ WORDING: dict[Language, Wording] = {
         },
         arguments={
             "save_memory.key": "Short, like favorite_color",
-            "save_memory.source": "extracted if inferred",
+            "save_memory.value_format": "json to store value as parsed JSON",
+            "save_memory.description": "What it means, if the key does not say",
+            "save_memory.ttl_seconds": "Only for a fact that must expire",
+            "list_memories.cursor": "The last page's next_cursor",
+            "save_memory.source": "extracted if inferred, not stated",
             "save_memory.confidence": "0 to 1",
-            "save_memory.expected_version": "Only to guard an edit",
+            "save_memory.expected_version": "A version you read, to guard an edit",
         },
         scopes={
             "thread": "this conversation only",
@@ -65,9 +69,13 @@ WORDING: dict[Language, Wording] = {
         },
         arguments={
             "save_memory.key": "Короткий, например favorite_color",
+            "save_memory.value_format": "json, чтобы разобрать value как JSON",
+            "save_memory.description": "Смысл факта, если он не ясен из ключа",
+            "save_memory.ttl_seconds": "Только для временного факта",
+            "list_memories.cursor": "next_cursor прошлой страницы",
             "save_memory.source": "extracted, если это твой вывод",
             "save_memory.confidence": "От 0 до 1",
-            "save_memory.expected_version": "Только для защиты правки",
+            "save_memory.expected_version": "Прочитанная version, чтобы защитить правку",
         },
         scopes={
             "thread": "только этот диалог",
