@@ -25,7 +25,7 @@ from tests.infra.runtime import SCHEDULED, Function, gateway_event
 from tests.support.aws import moto_server
 
 TABLE = "cold-start"
-VARIABLES = {"FACTKEEP_TABLE": TABLE, "FACTKEEP_TENANT": "benchmark"}
+VARIABLES = {"FACTKEEP_TABLE": TABLE, "FACTKEEP_TENANT": "benchmark", "OPENBLAS_NUM_THREADS": "1"}
 FACTS = 50
 
 BARE = """

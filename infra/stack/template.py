@@ -18,6 +18,8 @@ _VARIABLES = {
     "FACTKEEP_HISTORY_DAYS": ref("HistoryDays"),
     "FACTKEEP_SEARCH_MEMORY_MB": ref("SearchMemory"),
     "FACTKEEP_LOG_LEVEL": ref("LogLevel"),
+    # A function has about one core, on which numpy's idle threads would spin.
+    "OPENBLAS_NUM_THREADS": "1",
 }
 _CONDITIONS = {
     "HasKmsKey": differs("KmsKey"),

@@ -102,7 +102,7 @@ def test_functions_get_only_settings_and_logs_that_expire(full):
         "app.maintenance": "python3.13",
     }
     for function in functions:
-        variables = function["Environment"]["Variables"]
+        variables = function["Environment"]["Variables"].keys() - {"OPENBLAS_NUM_THREADS"}
         assert {n.removeprefix("FACTKEEP_").lower() for n in variables} <= {*Settings.model_fields}
         assert full[function["LoggingConfig"]["LogGroup"]["Ref"]]["Properties"] == {
             "RetentionInDays": 7
