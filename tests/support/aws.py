@@ -4,8 +4,11 @@ import logging
 import threading
 from contextlib import contextmanager
 
+import pytest
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
+
+from chalicelib.storage.dynamodb import make_client
 
 WRITES = {"PutItem", "UpdateItem", "DeleteItem", "TransactWriteItems", "BatchWriteItem"}
 
@@ -29,6 +32,15 @@ def moto_server():
     finally:
         server.shutdown()
         thread.join()
+
+
+def client_of(url):
+    """The product's own DynamoDB client, on an emulator."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("AWS_ENDPOINT_URL", url)
+        client = make_client()
+    assert client.meta.endpoint_url == url
+    return client
 
 
 @contextmanager

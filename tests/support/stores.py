@@ -18,14 +18,14 @@ def rows(table):
     return [" ".join(map(_text, item.values())) for page in pages for item in page["Items"]]
 
 
-def holds(table, text):
-    """Whether the text is anywhere in the store: for SQLite, in any byte of its files."""
-    if any(text in row for row in rows(table)):
+def holds(table, *texts):
+    """Whether any of the texts is in the store: for SQLite, in any byte of its files."""
+    if any(text in row for row in rows(table) for text in texts):
         return True
     if not isinstance(table, SqliteTable):
         return False
     # Closing a file drops this process's locks on it, so the files are read by another.
-    found = subprocess.run(["grep", "-rqaF", text, table.path.parent], check=False)
+    found = subprocess.run(["grep", "-rqaF", "\n".join(texts), table.path.parent], check=False)
     return found.returncode == 0
 
 

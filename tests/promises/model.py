@@ -1,0 +1,199 @@
+"""What memory should do, as plainly as it can be put. It shares no code with the service."""
+
+from dataclasses import dataclass, field, replace
+from math import inf
+from typing import NamedTuple
+
+SCOPES = ("thread", "user", "project", "organization")
+KEPT_SECONDS = 30 * 86_400
+BLANK = {
+    "description": None,
+    "memory_type": "semantic",
+    "source": "explicit",
+    "confidence": 1.0,
+    "expires_at": None,
+    "locked": False,
+}
+
+
+class Refusal(Exception):
+    """Its arguments are the status and the error's code."""
+
+
+class Who(NamedTuple):
+    project: str
+    agent: str
+    user: str | None
+    thread: str | None
+
+
+class Place(NamedTuple):
+    scope: str
+    project: str | None
+    user: str | None
+    thread: str | None
+    key: str
+
+    @classmethod
+    def of(cls, who, scope, key):
+        return cls(
+            scope,
+            None if scope == "organization" else who.project,
+            who.user if scope in ("thread", "user") else None,
+            who.thread if scope == "thread" else None,
+            key,
+        )
+
+    @property
+    def private(self):
+        return self.scope in ("thread", "user")
+
+
+@dataclass
+class Revision:
+    content: dict
+    """The value is JSON text, so that 1, 1.0 and true differ."""
+    action: str
+    author: Who | None
+    created_at: float
+    updated_at: float
+    version: str | None = None
+    """Opaque, so it is learnt from the first reply that shows it."""
+    replaced_at: float | None = None
+    certain: bool = True
+    """A shared revision that had lapsed before it was replaced may or may not be kept."""
+
+
+@dataclass
+class Settings:
+    memory_enabled: bool = True
+    scopes: dict = field(default_factory=lambda: dict.fromkeys(SCOPES, "write"))
+    thread_ttl_seconds: int | None = None
+
+    @property
+    def default_scope(self):
+        order = ("user", "thread", "project", "organization")
+        return next((scope for scope in order if scope in self.scopes), "thread")
+
+
+class Model:
+    def __init__(self, now):
+        self.now = now
+        self.records = {}
+        """Each place's revisions, oldest first."""
+        self.agents = {}
+
+    def live(self, place):
+        last = self._unexpired(place)
+        return last if last and last.action != "deleted" else None
+
+    def restorable(self, place):
+        last = self._unexpired(place)
+        kept = last and last.action == "deleted" and self.now < last.updated_at + KEPT_SECONDS
+        return last if kept else None
+
+    def history(self, place):
+        """Newest first."""
+        if not (self.live(place) or self.restorable(place)):
+            raise Refusal(404, "fact_not_found")
+        return [
+            revision
+            for revision in reversed(self.records[place])
+            if revision.replaced_at is None or self.now < revision.replaced_at + KEPT_SECONDS
+        ]
+
+    def readable(self, who, named=None):
+        settings = self.agents[who[:2]]
+        if not settings.memory_enabled:
+            raise Refusal(403, "memory_off")
+        missing = [scope for scope in ("thread", "user") if getattr(who, scope) is None]
+        if named is None:
+            return [scope for scope in SCOPES if scope in settings.scopes and scope not in missing]
+        if named not in settings.scopes:
+            raise Refusal(403, "scope_off")
+        if named in missing:
+            raise Refusal(400, f"{named}_required")
+        return [named]
+
+    def writable(self, who, named=None):
+        settings = self.agents[who[:2]]
+        scope = named or settings.default_scope
+        if settings.memory_enabled and settings.scopes.get(scope) == "read":
+            raise Refusal(403, "scope_read_only")
+        return self.readable(who, scope)[0]
+
+    def visible(self, who, named=None):
+        """The live places that a caller can read, narrowest scope first."""
+        return [
+            place
+            for scope in self.readable(who, named)
+            for place in self.records
+            if place == Place.of(who, scope, place.key) and self.live(place)
+        ]
+
+    def of_project(self, project):
+        return [place for place in self.records if place.project in (project, None)]
+
+    def expiry(self, ttl_seconds):
+        return self.now + ttl_seconds if ttl_seconds else None
+
+    def check(self, place, expected_version=None, *, as_agent):
+        live = self.live(place)
+        if expected_version and (not live or live.version != expected_version):
+            raise Refusal(409, "version_conflict")
+        if as_agent and live and live.content["locked"]:
+            raise Refusal(403, "fact_locked")
+
+    def put(self, place, fields, author=None, action=None):
+        live = self.live(place)
+        content = (live.content if live else BLANK) | fields
+        if live and content == live.content:
+            return "unchanged"
+        status = "updated" if live else "created"
+        earlier = live or (self.restorable(place) if action == "restored" else None)
+        created_at = earlier.created_at if earlier else self.now
+        self._add(place, Revision(content, action or status, author, created_at, self.now))
+        return status
+
+    def delete(self, place, author=None):
+        live = self.live(place)
+        if live and place.private:
+            del self.records[place]
+        elif live:
+            self._add(place, Revision(live.content, "deleted", author, live.created_at, self.now))
+        return live is not None
+
+    def bring_back(self, place, exported):
+        if not self.live(place) and (exported.content["expires_at"] or inf) > self.now:
+            self._add(place, replace(exported, action="imported", version=None))
+
+    def erase(self, project, user=None):
+        """One user, or with none the whole project. Returns how many live facts went."""
+        doomed = [p for p in self.records if p.project == project and user in (None, p.user)]
+        count = sum(self.live(place) is not None for place in doomed)
+        for place in doomed:
+            del self.records[place]
+        for revisions in self.records.values():
+            for revision in revisions:
+                author = revision.author
+                if author and author.project == project and user in (None, author.user):
+                    revision.author = author._replace(user=None)
+        return count
+
+    def forget_expired(self):
+        for place in [p for p in self.records if p.private and not self.live(p)]:
+            del self.records[place]
+
+    def _unexpired(self, place):
+        last = self.records[place][-1] if place in self.records else None
+        ends = last and last.content["expires_at"]
+        return None if ends and ends <= self.now else last
+
+    def _add(self, place, revision):
+        if place.private and not self.live(place):
+            self.records.pop(place, None)
+        if place in self.records:
+            last = self.records[place][-1]
+            last.certain = bool(self.live(place) or self.restorable(place))
+            last.replaced_at = self.now
+        self.records.setdefault(place, []).append(revision)

@@ -1,0 +1,182 @@
+"""Every route against every kind of credential. A route without a row here fails the test."""
+
+from base64 import b64encode
+
+import pytest
+
+from chalicelib.api.routes import console
+from chalicelib.api.routing import ROUTES
+from tests.support.site import ok
+from tests.support.stores import rows
+
+pytestmark = pytest.mark.parametrize("store", ["sqlite"])
+
+STRANGERS = {
+    "none",
+    "unknown key",
+    "another scheme",
+    "a key's id",
+    "revoked admin",
+    "revoked agent",
+    "deleted agent",
+    "deleted project's admin",
+    "expired token",
+    "altered token",
+    "revoked key's token",
+}
+ORGANIZATION = {"organization admin", "organization admin as agent"}
+PROJECT = ORGANIZATION | {"project admin", "project admin as agent"}
+ADMINS = PROJECT | {"other project's admin", "other project's admin as agent"}
+AGENT_KEYS = {"agent", "pinned agent"}
+AGENTS = AGENT_KEYS | {"token", "organization admin as agent", "project admin as agent"}
+ANYONE = STRANGERS | ADMINS | AGENTS | {"agent pinned to another user", "another user's token"}
+
+P = "/v1/admin/projects/{project}"
+_LINE = b'{"scope": "project", "key": "imported", "value": 1}\n'
+_FILE = {"size": len(_LINE), "parts": [{"data": b64encode(_LINE).decode()}]}
+_CALL = {"name": "retrieve_memory", "arguments": {"key": "k"}}
+
+# Who is let in, and a body that works for them.
+MATRIX = {
+    "GET /": (ANYONE, None),
+    "GET /console/{name}": (ANYONE, None),
+    "GET /console/{name}/{file}": (ANYONE, None),
+    "GET /console/{name}/{file}/{nested}": (ANYONE, None),
+    "GET /health": (ANYONE, None),
+    "GET /openapi.json": (ANYONE, None),
+    "GET /v1/tools": (AGENTS, None),
+    "POST /v1/tools/{name}": (AGENTS, {"key": "k", "value": 2}),
+    "POST /v1/context": (AGENTS, {"query": "k"}),
+    "POST /mcp": (AGENTS, {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": _CALL}),
+    "DELETE /v1/thread": (AGENTS, None),
+    "POST /v1/tokens": (AGENT_KEYS, {"user": "ivan"}),
+    "GET /v1/admin/me": (ADMINS, None),
+    "GET /v1/admin/keys": (ADMINS, None),
+    "POST /v1/admin/keys": (PROJECT, {"role": "admin", "project": "shop"}),
+    "DELETE /v1/admin/keys/{id}": (PROJECT, None),
+    "GET /v1/admin/projects": (ADMINS, None),
+    "POST /v1/admin/export": (ORGANIZATION, {}),
+    "POST /v1/admin/import": (PROJECT, _FILE | {"project": "shop"}),
+    f"GET {P}": (PROJECT, None),
+    f"PUT {P}": (PROJECT, {}),
+    f"DELETE {P}": (ORGANIZATION, None),
+    f"POST {P}/erase": (PROJECT, {"user": "ivan"}),
+    f"POST {P}/export": (PROJECT, {}),
+    f"POST {P}/import": (PROJECT, _FILE),
+    f"GET {P}/agents": (PROJECT, None),
+    f"GET {P}/agents/{{agent}}": (PROJECT, None),
+    f"PUT {P}/agents/{{agent}}": (PROJECT, {"memory_enabled": False}),
+    f"DELETE {P}/agents/{{agent}}": (PROJECT, None),
+    f"GET {P}/deleted": (PROJECT, None),
+    f"GET {P}/facts": (PROJECT, None),
+    f"POST {P}/facts": (PROJECT, {"scope": "project", "key": "new", "value": 1}),
+    f"POST {P}/facts/delete": (PROJECT, lambda fact: {"ids": [fact["id"]]}),
+    f"GET {P}/facts/{{id}}": (PROJECT, None),
+    f"PATCH {P}/facts/{{id}}": (PROJECT, {"value": 2}),
+    f"DELETE {P}/facts/{{id}}": (PROJECT, None),
+    f"GET {P}/facts/{{id}}/history": (PROJECT, None),
+    f"POST {P}/facts/{{id}}/restore": (PROJECT, lambda fact: {"version": fact["version"]}),
+}
+FILES = {
+    "/console/{name}": "/console/index.html",
+    "/console/{name}/{file}": "/console/lib/api.js",
+    "/console/{name}/{file}/{nested}": f"/console/{console._digest()}/lib/api.js",
+}
+
+
+@pytest.fixture
+def credentials(site, admin, clock):
+    """Each kind's headers. All ask for the user ivan of the project shop."""
+
+    def revoked(caller):
+        [key_id] = ids() - before
+        ok(admin.send("DELETE", f"/v1/admin/keys/{key_id}"))
+        return caller
+
+    def ids():
+        return {key["id"] for key in admin.get("/v1/admin/keys")["keys"]}
+
+    def token(agent, user="ivan", **more):
+        return agent.post("/v1/tokens", {"user": user, "thread": "t", **more})["token"]
+
+    def agent_key(**more):
+        return site.issue(role="agent", project="shop", agent="bot", **more)
+
+    agent = site.agent("shop")
+    site.agent("gone")
+    keys = {
+        "organization admin": admin.key,
+        "project admin": site.issue(role="admin", project="shop").key,
+        "other project's admin": site.issue(role="admin", project="default").key,
+        "agent": agent.key,
+        "pinned agent": agent_key(user="ivan").key,
+        "agent pinned to another user": agent_key(user="olga").key,
+        "token": token(agent),
+        "another user's token": token(agent, "olga"),
+        "unknown key": "fk_admin_" + "x" * 43,
+        "a key's id": admin.get("/v1/admin/me")["id"],
+        "deleted agent": site.agent("shop", "old").key,
+        "deleted project's admin": site.issue(role="admin", project="gone").key,
+        "expired token": token(agent, ttl_seconds=1),
+        "altered token": token(agent, "olga").rpartition(".")[0] + token(agent)[-44:],
+    }
+    before = ids()
+    keys["revoked admin"] = revoked(site.issue(role="admin")).key
+    keys["revoked key's token"] = token(doomed := agent_key())
+    keys["revoked agent"] = revoked(doomed).key
+    ok(admin.send("DELETE", "/v1/admin/projects/shop/agents/old"))
+    admin.until_done("DELETE", "/v1/admin/projects/gone")
+    clock.advance(2)
+
+    headers = {kind: {"Authorization": f"Bearer {key}"} for kind, key in keys.items()}
+    headers |= {"none": {}, "another scheme": {"Authorization": f"Basic {admin.key}"}}
+    for kind in ("organization admin", "project admin", "other project's admin"):
+        headers[f"{kind} as agent"] = headers[kind] | {"X-Project-Id": "shop", "X-Agent-Id": "bot"}
+    return {kind: own | {"X-User-Id": "ivan", "X-Thread-Id": "t"} for kind, own in headers.items()}
+
+
+def test_every_route_has_a_row(store):
+    assert {f"{method} {path}" for path in ROUTES for method in ROUTES[path]} == set(MATRIX)
+
+
+def test_each_route_lets_in_exactly_those_it_should(site, admin, table, credentials):
+    assert set(credentials) == ANYONE
+    stranger = site.caller("")
+    stranger.headers = {}
+
+    def prepared(row):
+        method, template = row.split()
+        facts = "/v1/admin/projects/shop/facts"
+        site.agent("shop", "spare")
+        admin.post(f"{facts}/delete", {"ids": [fact["id"] for fact in admin.get(facts)["facts"]]})
+        fact = admin.post(facts, {"scope": "user", "user": "ivan", "key": "k", "value": "secret"})
+        key = admin.post("/v1/admin/keys", {"role": "admin", "project": "shop"})
+        names = {
+            "project": "shop",
+            "agent": "spare",
+            "name": "save_memory",
+            "file": "",
+            "nested": "",
+        }
+        path = template.format(**names, id=key["id"] if "keys" in row else fact["id"])
+        body = MATRIX[row][1]
+        return method, FILES.get(template, path), body(fact) if callable(body) else body
+
+    # Deleting the project ends its credentials, so it comes last.
+    for row in sorted(MATRIX, key=lambda row: row == f"DELETE {P}"):
+        allowed = MATRIX[row][0]
+        call = prepared(row)
+        before = rows(table)
+        for kind in sorted(ANYONE - allowed):
+            response = stranger.send(*call, headers=credentials[kind])
+            # Another project's key ids are not told from ids that do not exist.
+            unseen = row == "DELETE /v1/admin/keys/{id}" and kind in ADMINS
+            status = 401 if kind in STRANGERS else 404 if unseen else 403
+            assert (row, kind, response.status_code) == (row, kind, status)
+            assert "secret" not in response.text
+        assert rows(table) == before, row
+        for kind in sorted(allowed):
+            response = stranger.send(*call, headers=credentials[kind])
+            assert (row, kind, response.status_code) == (row, kind, 200), response.text
+            if call[0] != "GET":
+                call = prepared(row)

@@ -1,0 +1,388 @@
+"""Makes each call on both the service and the model, and insists that they agree."""
+
+import json
+import re
+from contextlib import contextmanager
+from copy import copy
+from datetime import UTC, datetime
+from io import BytesIO
+from itertools import count
+from unicodedata import normalize
+
+from chalicelib.api.gateway import make_app
+from chalicelib.api.handler import Api
+from chalicelib.bootstrap import Service
+from chalicelib.storage.layout import fact_id, ref_of, space_of
+from factkeep.transfer import export_file, import_file
+from tests.promises.model import Model, Place, Refusal, Settings
+from tests.support.servers import ADMIN_KEY
+from tests.support.site import Site, ok, refused
+from tests.support.stores import holds
+
+AGENTS = [("a", "bot"), ("a", "helper"), ("a-b", "bot")]
+# In the future, so that no emulator's own TTL acts on it.
+START = 4_000_000_000
+_WORD = re.compile(r"zq[a-z]{4}x")
+
+
+def iso(moment):
+    return moment and f"{datetime.fromtimestamp(moment, UTC):%Y-%m-%dT%H:%M:%S.%f}Z"
+
+
+def id_of(place):
+    return fact_id(space_of(place.scope, "any", place.user, place.thread), ref_of(place.key))
+
+
+class World:
+    """Two instances of the service on one table, which take turns to answer."""
+
+    def __init__(self, settings, table, server, http=None):
+        self.model = Model(START)
+        self.table, self.server = table, server
+        self.services = [Service(settings, table, lambda: self.model.now) for _ in range(2)]
+        self.services[0].credentials.set_up(ADMIN_KEY)
+        self._apps = [make_app(Api(settings, service)) for service in self.services]
+        self.instance = 0
+        self.take_turn()
+        self.site = Site(server.url, ADMIN_KEY, http or server.http)
+        self.calm = True
+        """Under faults, a count of what went and a context block may fall short."""
+        self.words, self.versions, self.writes = [], [], []
+        self._keys, self._calls = {}, count()
+        for project, agent in AGENTS:
+            self._add_agent(project, agent)
+
+    def take_turn(self):
+        self.instance = 1 - self.instance
+        self.server.handler = self._apps[self.instance]
+
+    def word(self):
+        """Text that no other value holds, so that it can be looked for anywhere."""
+        letters = f"{len(self.words):04}".translate(str.maketrans("0123456789", "bcdfghjkmp"))
+        self.words.append(f"zq{letters}x")
+        return self.words[-1]
+
+    # What agents do
+
+    def save(self, who, key, value, scope=None, expected_version=None, ttl_seconds=None, **more):
+        given = {"scope": scope, "expected_version": expected_version, "ttl_seconds": ttl_seconds}
+        with self._tool(who, "save_memory", key=key, value=value, **given, **more) as response:
+            place = Place.of(who, self.model.writable(who, scope), _clean(key))
+            self.model.check(place, expected_version, as_agent=True)
+            fields = {"value": json.dumps(value), "source": "explicit", "confidence": 1.0} | more
+            if ttl_seconds is None and place.scope == "thread" and not self.model.live(place):
+                ttl_seconds = self.model.agents[who[:2]].thread_ttl_seconds
+            if ttl_seconds is not None:
+                fields["expires_at"] = self.model.expiry(ttl_seconds)
+            reply = ok(response)
+            assert reply["status"] == self.model.put(place, fields, who)
+            self._same(reply["fact"], place)
+            self._among(reply.get("similar", []), self.model.visible(who, place.scope))
+            if reply["status"] != "unchanged":
+                self.writes.append((self.model.now, response.request))
+
+    def retrieve(self, who, key, scope=None):
+        with self._tool(who, "retrieve_memory", key=key, scope=scope) as response:
+            visible = self.model.visible(who, scope)
+            having = [place for place in visible if place.key == _clean(key)]
+            reply = ok(response)
+            assert reply["found"] == bool(having)
+            self._among(reply.get("similar", []), visible)
+            if having:
+                default = self.model.agents[who[:2]].default_scope
+                best = min(having, key=lambda place: place.scope != default)
+                self._same(reply["fact"], best)
+                assert reply.get("also_in", []) == [p.scope for p in having if p != best]
+
+    def delete(self, who, key, scope=None):
+        with self._tool(who, "delete_memory", key=key, scope=scope) as response:
+            place = Place.of(who, self.model.writable(who, scope), _clean(key))
+            self.model.check(place, as_agent=True)
+            reply = ok(response)
+            assert reply["deleted"] == self.model.delete(place, who)
+            others = [p.scope for p in self.model.visible(who) if p.key == place.key]
+            assert reply.get("also_in", []) == ([] if scope else others)
+            if reply["deleted"]:
+                self.writes.append((self.model.now, response.request))
+                self._learn_version(place)
+
+    def list(self, who, scope=None, memory_type=None, limit=50):
+        given = {"scope": scope, "memory_type": memory_type, "limit": limit}
+        with self._tool(who, "list_memories", **given) as response:
+            wanted = [
+                place
+                for place in self.model.visible(who, scope)
+                if memory_type in (None, self.model.live(place).content["memory_type"])
+            ]
+            facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
+            assert [fact["scope"] for fact in facts] == [place.scope for place in wanted]
+            assert sorted(self._among(facts, wanted), key=wanted.index) == wanted
+
+    def search(self, who, word, scope=None, limit=50):
+        given = {"query": word, "scope": scope, "limit": limit}
+        with self._tool(who, "list_memories", **given) as response:
+            visible = self.model.visible(who, scope)
+            facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
+            assert set(self._among(facts, visible)) >= self._holding(word, visible)
+
+    def context(self, who, word):
+        with self._expect(self._as(who).send("POST", "/v1/context", {"query": word})) as response:
+            enabled = self.model.agents[who[:2]].memory_enabled
+            visible = self.model.visible(who) if enabled else []
+            reply = ok(response)
+            shown = set(self._among(reply["facts"], visible))
+            assert shown >= self._holding(word, visible) or not self.calm
+            assert all(self._holding(found, visible) for found in _WORD.findall(reply["text"]))
+
+    def forget_thread(self, who):
+        with self._expect(self._as(who).send("DELETE", "/v1/thread")) as response:
+            places = self.model.visible(who, self.model.writable(who, "thread"))
+            unlocked = [place for place in places if not self.model.live(place).content["locked"]]
+            self._finish(response, sum(map(self.model.delete, unlocked)))
+
+    def repeat(self, write):
+        """A write arrives once more, however much has happened since. The model stands still."""
+        when, request = write
+        if self.model.now < when + 86_400:
+            self.take_turn()
+            # The agent may since have lost its right to write, or its project.
+            assert self.site.http.send(request).status_code in (200, 400, 401, 403)
+
+    # What admins do
+
+    def create(self, place, value, ttl_seconds=None):
+        body = place._asdict() | {"value": value, "ttl_seconds": ttl_seconds}
+        with self._admin("POST", body.pop("project"), "/facts", body) as response:
+            if self.model.live(place):
+                raise Refusal(409, "key_exists")
+            fields = {"value": json.dumps(value), "source": "manual", "locked": not place.private}
+            self.model.put(place, fields | {"expires_at": self.model.expiry(ttl_seconds)})
+            self._same(ok(response), place)
+
+    def edit(self, place, expected_version=None, **change):
+        body = change | {"expected_version": expected_version}
+        with self._admin("PATCH", place.project, f"/facts/{id_of(place)}", body) as response:
+            if not (live := self.model.live(place)):
+                raise Refusal(404, "fact_not_found")
+            self.model.check(place, expected_version, as_agent=False)
+            if "ttl_seconds" in change:
+                change["expires_at"] = self.model.expiry(change.pop("ttl_seconds"))
+            if "value" in change:
+                change["value"] = json.dumps(change["value"])
+                if change["value"] != live.content["value"]:
+                    change |= {"source": "manual", "confidence": 1.0}
+            self.model.put(place, change)
+            self._same(ok(response), place)
+
+    def remove(self, project, places):
+        """An id that another project gave out names this project's own fact, if any."""
+        ids = [id_of(place) for place in places]
+        with self._admin("POST", project, "/facts/delete", {"ids": ids}) as response:
+            own = [place._replace(project=place.project and project) for place in places]
+            assert ok(response)["results"] == [
+                {"id": id_of(place), "deleted": self.model.delete(place)} for place in own
+            ]
+        for place in own:
+            self._learn_version(place)
+
+    def history(self, place, limit=50):
+        path = f"/facts/{id_of(place)}/history"
+        with self._admin("GET", place.project, path, limit=limit) as response:
+            revisions = self.model.history(place)
+            lapsed = [r.version for r in self.model.records[place] if not r.certain]
+            certain = [revision for revision in revisions if revision.certain]
+            shown = [v for v in self._follow(response, "revisions") if v["version"] not in lapsed]
+            assert [view["action"] for view in shown] == [r.action for r in certain]
+            for view, revision in zip(shown, certain, strict=True):
+                self._same(view, place, revision)
+
+    def restore(self, place, revision):
+        body = {"version": revision.version}
+        path = f"/facts/{id_of(place)}/restore"
+        with self._admin("POST", place.project, path, body) as response:
+            if not any(revision is kept for kept in self.model.history(place)):
+                raise Refusal(404, "not_found")
+            ends = revision.content["expires_at"]
+            fields = revision.content | {
+                "expires_at": ends if (ends or 0) > self.model.now else None
+            }
+            self.model.put(place, fields, action="restored")
+            self._same(ok(response), place)
+
+    def browse(self, project, q="", scope=None, user=None, limit=50):
+        given = {"q": q, "scope": scope or "", "user": user or "", "limit": limit}
+        with self._admin("GET", project, "/facts", **given) as response:
+            wanted = [
+                place
+                for place in self.model.of_project(project)
+                if self.model.live(place) and _fold(q) in _fold(place.key)
+                if scope in (None, place.scope) and user in (None, place.user)
+            ]
+            self._newest_first(self._follow(response, "facts"), wanted)
+
+    def browse_deleted(self, project, limit=50):
+        with self._admin("GET", project, "/deleted", limit=limit) as response:
+            wanted = [p for p in self.model.of_project(project) if self.model.restorable(p)]
+            self._newest_first(self._follow(response, "facts"), wanted)
+
+    def export(self, project):
+        file = BytesIO()
+        export_file(self._post, file, project=project)
+        facts = [row for row in map(json.loads, file.getvalue().splitlines()) if "key" in row]
+        wanted = [p for p in self.model.records if p.project == project and self.model.live(p)]
+        assert sorted(self._among(facts, wanted), key=wanted.index) == wanted
+        return file.getvalue(), {place: copy(self.model.live(place)) for place in wanted}
+
+    def import_again(self, project, exported):
+        """Of an earlier export's facts, those that are gone come back as they were."""
+        content, facts = exported
+        assert not facts or import_file(self._post, BytesIO(content), project=project).ok
+        for place, revision in facts.items():
+            self.model.bring_back(place, revision)
+            self.history(place)
+
+    def erase(self, project, user):
+        with self._admin("POST", project, "/erase", {"user": user}) as response:
+            self._finish(response, self.model.erase(project, user))
+
+    def remake_project(self, project):
+        with self._admin("DELETE", project, "") as response:
+            self._finish(response, self.model.erase(project))
+        for agent in [agent for owner, agent in AGENTS if owner == project]:
+            self._add_agent(project, agent)
+        self.wait(5)
+
+    def configure(self, project, agent, **change):
+        with self._admin("PUT", project, f"/agents/{agent}", change) as response:
+            settings = self.model.agents[project, agent]
+            vars(settings).update(change)
+            assert ok(response) == {"id": agent, **vars(settings)}
+        # Another instance may take this long to notice.
+        self.wait(5)
+
+    # What happens by itself
+
+    def wait(self, seconds):
+        self.model.now += seconds
+
+    def maintain(self):
+        assert self.services[self.instance].maintenance.run(20)
+        self.model.forget_expired()
+
+    def check_forgotten(self):
+        """What the model no longer has is nowhere in the store."""
+        kept = repr([r.content for revisions in self.model.records.values() for r in revisions])
+        forgotten = [word for word in self.words if word not in kept]
+        assert not forgotten or not holds(self.table, *forgotten)
+
+    def check_everything(self):
+        for project in dict(AGENTS):
+            self.browse(project)
+        for place in self.model.records:
+            self.history(place)
+        self.check_forgotten()
+
+    def _add_agent(self, project, agent):
+        self._keys[project, agent] = self.site.agent(project, agent).key
+        self.model.agents[project, agent] = Settings()
+
+    def _learn_version(self, place):
+        """A deletion's reply does not show the version that it made."""
+        if self.model.restorable(place):
+            self.history(place)
+
+    def _post(self, path, body):
+        self.take_turn()
+        return self.site.admin.post(path, body)
+
+    def _as(self, who):
+        self.take_turn()
+        retry = {"Idempotency-Key": str(next(self._calls))}
+        return self.site.caller(self._keys[who[:2]]).at(who.user, who.thread, retry)
+
+    def _tool(self, who, name, **arguments):
+        return self._expect(self._as(who).tool(name, **arguments))
+
+    def _admin(self, method, project, path, body=None, **query):
+        self.take_turn()
+        admin = self.site.admin.at(headers={"Idempotency-Key": str(next(self._calls))})
+        path = f"/v1/admin/projects/{project or AGENTS[0][0]}{path}"
+        return self._expect(admin.send(method, path, body, **query))
+
+    @contextmanager
+    def _expect(self, response):
+        try:
+            yield response
+        except Refusal as refusal:
+            refused(response, *refusal.args)
+            assert not _WORD.search(response.text)
+
+    def _finish(self, response, expected):
+        deleted = ok(response)["deleted"]
+        while not ok(response)["done"]:
+            response = self.site.http.send(response.request)
+            deleted += ok(response)["deleted"]
+        assert deleted == expected or (deleted < expected and not self.calm)
+
+    def _pages(self, page, following, name="facts"):
+        found = page[name]
+        while page["next_cursor"]:
+            page = following(page["next_cursor"])
+            found += page[name]
+        return found
+
+    def _follow(self, response, name):
+        url = response.request.url
+
+        def following(cursor):
+            self.take_turn()
+            return self.site.admin.get(url.path, cursor=cursor, **url.params)
+
+        return self._pages(ok(response), following, name)
+
+    def _holding(self, word, places):
+        return {place for place in places if word in self.model.live(place).content["value"]}
+
+    def _newest_first(self, views, wanted):
+        assert sorted(self._among(views, wanted), key=wanted.index) == wanted
+        times = [view["updated_at"] for view in views]
+        assert times == sorted(times, reverse=True)
+
+    def _among(self, views, places):
+        """The places that the views show, each of which must be one of these, as it now is."""
+        shown = []
+        for view in views:
+            owner = [name for name in ("scope", "key", "user", "thread") if name in view]
+            matches = [p for p in places if all(getattr(p, name) == view[name] for name in owner)]
+            assert len(matches) == 1, view
+            self._same(view, matches[0])
+            shown += matches
+        return shown
+
+    def _same(self, view, place, revision=None):
+        revision = revision or self.model.records[place][-1]
+        expected = revision.content | {
+            "scope": place.scope,
+            "key": place.key,
+            "expires_at": iso(revision.content["expires_at"]),
+            "created_at": iso(revision.created_at),
+            "updated_at": iso(revision.updated_at),
+        }
+        shown = view | {"value": json.dumps(view["value"])}
+        assert {name: shown[name] for name in expected} == expected
+        if "updated_by" in view:
+            assert view["updated_by"].get("user") == (revision.author and revision.author.user)
+        if "version" in view:
+            if revision.version is None:
+                assert (place, view["version"]) not in self.versions
+                self.versions.append((place, view["version"]))
+                revision.version = view["version"]
+            assert view["version"] == revision.version
+
+
+def _clean(key):
+    return normalize("NFC", key.strip())
+
+
+def _fold(text):
+    return text.casefold().replace("ё", "е")
