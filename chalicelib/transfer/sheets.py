@@ -2,8 +2,9 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import partial
+from itertools import pairwise
 from xml.etree.ElementTree import Element
 
 from msgspec import Struct
@@ -22,8 +23,9 @@ _HALF = SLICE_BYTES // 2
 _SMALLEST_BLOCK = 4_096
 _MOST_BLOCKS = 4_096
 _TAG_BYTES = 200
+_ROWS_AT_ONCE = 32
 
-_PREFIX = rb"(?:\w{1,20}:)?"
+_PREFIX = rb"(?:\w{1,20}+:)?"
 _STRING = re.compile(rb"<%bsi[\s>/]" % _PREFIX)
 _STRINGS_END = re.compile(rb"</%bsst\s*>" % _PREFIX)
 _ROW = re.compile(rb"<(%b)row[\s>/]" % _PREFIX)
@@ -102,17 +104,17 @@ def _rows(
     supply: Supply, place: SheetPlace, ignore: Collection[str]
 ) -> tuple[list[Row], SheetPlace]:
     data, last = _read(supply, place.book.sheets[place.sheet].xml, place.offset, _HALF)
-    end = _ROWS_END.search(data)
+    end = _ROWS_END.search(data) if b"sheetData" in data else None
     found = list(_ROW.finditer(data, 0, end.start() if end else len(data)))
     edges = [row.start() for row in found] + ([end.start()] if end else [])
     if end is None and (last or not edges or edges == [0]):
         raise damaged("a sheet is cut short, or has a row of more than 1 MB")
-    strings, stop = _strings(supply, place, data, edges)
+    strings, taken = _strings(supply, place, data, edges)
     prefix = found[0][1].decode() if found else ""
     reader = CellReader(prefix, strings, place.book.formats, place.book.from_1904)
     rows: list[Row] = []
     number, header, header_row = place.row, place.header, place.header_row
-    for element in parse_xml(b"<rows>%b</rows>" % data[edges[0] : stop]):
+    for element in _elements(data, taken):
         given = element.get("r", "")
         number = int(given) if given.isdecimal() and len(given) < 10 else number + 1
         cells = reader.row(element)
@@ -123,9 +125,9 @@ def _rows(
             header, header_row = columns.header_in(cells, ignore), number
     return rows, replace(
         place,
-        offset=place.offset + stop,
+        offset=place.offset + taken[-1],
         row=number,
-        past_rows=end is not None and stop == edges[-1],
+        past_rows=end is not None and taken == edges,
         header=header,
         header_row=header_row,
     )
@@ -133,28 +135,38 @@ def _rows(
 
 def _strings(
     supply: Supply, place: SheetPlace, data: bytes, edges: list[int]
-) -> tuple[dict[int, str], int]:
-    """The shared strings of as many rows as a request can carry, and where those rows end."""
+) -> tuple[dict[int, str], list[int]]:
+    """The shared strings of as many rows as a request can carry, and those rows' edges."""
     blocks, part = place.blocks, place.book.strings
     firsts = [first for first, _ in blocks]
-    wanted: dict[int, Span] = {}
-    size, stop = 0, edges[-1]
-    for found in _SHARED.finditer(data, edges[0], stop):
-        if found.start() >= stop:
+
+    def spans_until(stop: int) -> dict[int, Span]:
+        numbers = map(int, set(_SHARED.findall(data, edges[0], stop)))
+        used = {bisect_right(firsts, number) for number in numbers}
+        if not used.isdisjoint((0, len(blocks))):
+            raise damaged("a cell refers to a text that is not there")
+        pairs = (blocks[after - 1 : after + 1] for after in sorted(used))
+        return {
+            first: Span(part.source, part.offset + start, end - start)
+            for (first, start), (_, end) in pairs
+        }
+
+    count = len(edges) - 1
+    while True:
+        spans = spans_until(edges[count])
+        if count <= 1 or sum(span.length for span in spans.values()) <= _HALF:
             break
-        block = bisect_right(firsts, int(found[1])) - 1
-        if block not in wanted:
-            if not 0 <= block < len(blocks) - 1:
-                raise damaged("a cell refers to a text that is not there")
-            start, end = blocks[block][1], blocks[block + 1][1]
-            wanted[block] = Span(part.source, part.offset + start, end - start)
-            if (size := size + end - start) > _HALF:
-                stop = edges[bisect_right(edges, found.start())]
+        count //= 2
     strings: dict[int, str] = {}
-    for block, xml in zip(wanted, supply.read_all([*wanted.values()]), strict=True):
-        items: Element = parse_xml(b"<strings>%b</strings>" % xml)
-        strings.update(enumerate(map(rich_text, items), firsts[block]))
-    return strings, stop
+    for first, xml in zip(spans, supply.read_all([*spans.values()]), strict=True):
+        strings.update(enumerate(map(rich_text, parse_xml(b"<all>%b</all>" % xml)), first))
+    return strings, edges[: count + 1]
+
+
+def _elements(data: bytes, edges: list[int]) -> Iterator[Element]:
+    """Few at a time: a large tree would live long enough to keep the garbage collector busy."""
+    for start, end in pairwise([*edges[:-1:_ROWS_AT_ONCE], edges[-1]]):
+        yield from parse_xml(b"<all>%b</all>" % data[start:end])
 
 
 def _merges(supply: Supply, place: SheetPlace) -> tuple[list[Row], SheetPlace]:
