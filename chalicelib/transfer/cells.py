@@ -32,14 +32,14 @@ class CellReader(NamedTuple):
         for cell in row:
             name = cell.get("r")
             column = column_of(name.rstrip(digits)) if name else column + 1
-            if len(cell) and (text := self._text(cell)):
-                cells[column] = text
+            if len(cell):
+                inline = cell.get("t") == "inlineStr"
+                if text := rich_text(cell[-1]) if inline else self._text(cell):
+                    cells[column] = text
         return cells
 
     def _text(self, cell: Element) -> str:
         kind = cell.get("t", "n")
-        if kind == "inlineStr":
-            return rich_text(cell[-1])
         if not (text := cell.findtext(self.prefix + "v")):
             if kind != "str" and cell.find(self.prefix + "f") is not None:
                 return Unreadable(f"Cell {_name(cell)} is a formula with no saved result.")
@@ -76,8 +76,9 @@ def column_of(letters: str) -> int:
 
 def rich_text(item: Element) -> str:
     """A string's runs joined, without its phonetic guide."""
-    if len(item) == 1 and not len(item[0]):
-        return unescape(item[0].text or "")
+    if len(item) == 1 and not len(only := item[0]):
+        text = only.text or ""
+        return unescape(text) if "_x" in text else text
     runs = [item, *(run for run in item if run.tag.rpartition(":")[2] == "r")]
     texts = (part.text for run in runs for part in run if part.tag.rpartition(":")[2] == "t")
     return unescape("".join(text or "" for text in texts))
@@ -88,8 +89,6 @@ def escape(text: str) -> str:
 
 
 def unescape(text: str) -> str:
-    if "_x" not in text:
-        return text
     text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     try:
         # An emoji may be written as its two halves.

@@ -103,12 +103,13 @@ def _index_strings(supply: Supply, place: SheetPlace) -> SheetPlace:
 def _rows(
     supply: Supply, place: SheetPlace, ignore: Collection[str]
 ) -> tuple[list[Row], SheetPlace]:
-    data, last = _read(supply, place.book.sheets[place.sheet].xml, place.offset, _HALF)
+    most = _HALF if place.book.strings.length else SLICE_BYTES
+    data, last = _read(supply, place.book.sheets[place.sheet].xml, place.offset, most)
     end = _ROWS_END.search(data) if b"sheetData" in data else None
     found = list(_ROW.finditer(data, 0, end.start() if end else len(data)))
     edges = [row.start() for row in found] + ([end.start()] if end else [])
     if end is None and (last or not edges or edges == [0]):
-        raise damaged("a sheet is cut short, or has a row of more than 1 MB")
+        raise damaged("a sheet is cut short, or has a row that is too long")
     strings, taken = _strings(supply, place, data, edges)
     prefix = found[0][1].decode() if found else ""
     reader = CellReader(prefix, strings, place.book.formats, place.book.from_1904)
@@ -141,7 +142,7 @@ def _strings(
     firsts = [first for first, _ in blocks]
 
     def spans_until(stop: int) -> dict[int, Span]:
-        numbers = map(int, set(_SHARED.findall(data, edges[0], stop)))
+        numbers = map(int, set(_SHARED.findall(data, edges[0], stop) if part.length else ()))
         used = {bisect_right(firsts, number) for number in numbers}
         if not used.isdisjoint((0, len(blocks))):
             raise damaged("a cell refers to a text that is not there")

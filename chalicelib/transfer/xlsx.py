@@ -4,6 +4,7 @@ No library can put a half-written archive aside and take it up in another proces
 piece is deflated by itself and ends on a byte, and only sizes and checksums are carried over.
 """
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator, Sequence
@@ -23,6 +24,7 @@ _CELL_CHARS = _CELL_UNITS // 2
 _MOST_BYTES = 2**31
 _VALUE = EXPORTED.index("value")
 _LETTERS = [first + second for first in ("", "A") for second in ascii_uppercase]
+_PLAIN = re.compile(r"[A-Za-zА-я0-9.:,+-]*")
 
 _XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _SCHEMAS = "http://schemas.openxmlformats.org"
@@ -139,12 +141,17 @@ def _spread(row: list[str]) -> list[str]:
 
 def _row(number: int, texts: Sequence[str], style: int = 1) -> str:
     written = "".join(
-        f'<c r="{letter}{number}" s="{style}" t="inlineStr"><is><t xml:space="preserve">'
-        f"{escape_xml(cells.escape(text), quote=False)}</t></is></c>"
+        f'<c r="{letter}{number}" s="{style}" t="inlineStr"><is>{_text(text)}</is></c>'
         for letter, text in zip(_LETTERS, texts, strict=False)
         if text
     )
     return f'<row r="{number}">{written}</row>'
+
+
+def _text(text: str) -> str:
+    if _PLAIN.fullmatch(text):
+        return f"<t>{text}</t>"
+    return f'<t xml:space="preserve">{escape_xml(cells.escape(text), quote=False)}</t>'
 
 
 def _other_parts(count: int) -> Iterator[tuple[str, str]]:
