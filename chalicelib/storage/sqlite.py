@@ -38,6 +38,9 @@ from chalicelib.storage.table import (
 FILE_NAME = "factkeep.db"
 # While it waits for readers to leave, a scrub holds up every writer.
 _SCRUB_MILLISECONDS = 250
+# So does a rewrite of the file, for a time that grows with its size.
+_REWRITE_PAUSE_SECONDS = 600
+_LARGEST_REWRITE_BYTES = 128 * 1024 * 1024
 _PAGE_BYTES = 4 * 1024 * 1024
 _KEYS_AT_ONCE = 250
 _NAMES_AT_ONCE = 5_000
@@ -95,6 +98,8 @@ class SqliteTable:
         self._write_lock = threading.Lock()
         # A crash may have come between a removal and its scrub.
         self._scrub_owed = True
+        self._rewrite_owed = folder / f"{FILE_NAME}-forgot"
+        self._rewrite_pause = Deadline(0)
         self._writer = self._open_for_writing()
         with self._transaction() as db:
             for statement in _SCHEMA:
@@ -162,10 +167,37 @@ class SqliteTable:
             with self._transaction() as db:
                 db.execute(f"DELETE FROM items WHERE rowid IN ({due})", (now,))
             self._scrub_owed = True
+        if self._rewrite_owed.exists() and self._rewrite_pause.passed:
+            self._rewrite()
         if self._scrub_owed:
-            self.scrub()
+            self._empty_log()
 
     def scrub(self) -> None:
+        with suppress(OSError):
+            self._rewrite_owed.touch(0o600)
+        self._empty_log()
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+        with self._write_lock:
+            self._writer.close()
+
+    def _rewrite(self) -> None:
+        """A row that SQLite once moved may have left a copy, which secure_delete misses."""
+        self._rewrite_pause = Deadline(_REWRITE_PAUSE_SECONDS)
+        if self.path.stat().st_size > _LARGEST_REWRITE_BYTES:
+            return
+        with suppress(Unavailable), self._writing() as db:
+            # First, so that what another process forgets meanwhile is owed a rewrite again.
+            self._rewrite_owed.unlink(missing_ok=True)
+            self._scrub_owed = True
+            try:
+                db.execute("VACUUM")
+            except sqlite3.DatabaseError:
+                self._rewrite_owed.touch(0o600)
+
+    def _empty_log(self) -> None:
         # secure_delete has zeroed the rows, but the write-ahead log still holds older pages.
         # If a reader or a full disk is in the way, the removal stands and `expire` tries again.
         self._scrub_owed = True
@@ -176,12 +208,6 @@ class SqliteTable:
             finally:
                 db.execute(f"PRAGMA busy_timeout = {1_000 * limits.STORE_CALL_SECONDS:.0f}")
             self._scrub_owed = bool(blocked)
-
-    def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
-        with self._write_lock:
-            self._writer.close()
 
     def _items(self, span: Range) -> Page[Item]:
         sql = _select_range(_COLUMNS, "pk", "sk", span.descending)

@@ -1,5 +1,6 @@
 """kill -9, a locked file and a full disk."""
 
+import random
 import resource
 import sqlite3
 import time
@@ -10,11 +11,12 @@ import pytest
 
 from chalicelib.domain import limits
 from chalicelib.storage.sqlite import SqliteTable
+from chalicelib.storage.table import Item, Put
 from tests.promises.effort import EFFORT, GATEWAY_SECONDS
 from tests.promises.histories import KEYS, UNKNOWN, Client, record, saved_values, unexplained
 from tests.support.servers import serve
 from tests.support.site import ok, refused
-from tests.support.stores import holds
+from tests.support.stores import holds, rows
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"])
 ERASE = "/v1/admin/projects/default/erase"
@@ -97,6 +99,22 @@ def test_a_reader_in_the_way_only_delays_the_scrubbing_of_the_files(ivan, servic
         assert ivan.value("k") is None and holds(table, "secret-1")
     service.maintenance.run(10)
     assert not holds(table, "secret-1")
+
+
+def test_no_stray_copy_of_a_forgotten_row_stays_in_the_file(table):
+    dice = random.Random(0)
+    words = [f"secret-{number:05}" for number in range(6_000)]
+    items = (Item("p", word, "1", word.encode() + b"." * dice.randrange(400)) for word in words)
+    table.write([Put(item) for item in items])
+    forgotten = dice.sample(words, 4_000)
+    table.remove([("p", word) for word in forgotten])
+    table.scrub()
+    assert holds(table, *forgotten) or sqlite3.sqlite_version_info > (3, 40, 1), "none was left"
+
+    with closing(SqliteTable(table.path.parent)) as restarted:
+        restarted.expire(0)
+
+    assert not holds(table, *forgotten) and len(rows(table)) == 2_000
 
 
 def fill_up(agent):
