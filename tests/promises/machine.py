@@ -21,7 +21,7 @@ from chalicelib.storage.dynamodb import DynamoTable
 from chalicelib.storage.schema import create_table
 from chalicelib.storage.sqlite import SqliteTable
 from tests.promises.model import KEPT_SECONDS, SCOPES, Place, Who
-from tests.promises.world import AGENTS, World
+from tests.promises.world import AGENTS, PART_OF_A_KEY, World
 
 # Joined with a separator, or decoded twice, some of these would be one.
 WHO = [
@@ -33,7 +33,7 @@ WHO = [
     Who("a", "bot", None, "corp#1"),
     Who("a", "helper", "acme%23corp", None),
 ]
-KEYS = ["name", "Name", "ёж #1/%2F", "ΐ" * 199 + "\U0010ffff"]
+KEYS = ["name", "Name", f"ё{PART_OF_A_KEY}F", "ΐ" * 199 + "\U0010ffff"]
 FRESH = "a word not used before"
 VALUES = [FRESH, {"in": [FRESH]}, "007", '{"a":1}', "", 1, 1.0, True, 10**40, [0.1, None]]
 

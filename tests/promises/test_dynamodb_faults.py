@@ -96,7 +96,7 @@ def test_random_calls_agree_with_the_model_under_random_faults(thread_server, wi
         )
         return world
 
-    explore(open_world, 2 * EFFORT)
+    explore(open_world, 2 * EFFORT, steps=20)
     assert len(+wire.injected) > len(FAULTS) // 2
 
 

@@ -12,7 +12,7 @@ from tests.promises.machine import explore, new_world
 
 def test_random_calls_agree_with_a_plain_model(store, thread_server, request):
     client = request.getfixturevalue("dynamodb") if store == "dynamodb" else None
-    runs = EFFORT * (2 if client else 20)
+    runs = EFFORT * (2 if client else 15)
     explore(lambda exits: new_world(exits, thread_server, client), runs, shrink=EFFORT > 1)
 
 

@@ -22,6 +22,7 @@ from tests.support.stores import holds
 AGENTS = [("a", "bot"), ("a", "helper"), ("a-b", "bot")]
 # In the future, so that no emulator's own TTL acts on it.
 START = 4_000_000_000
+PART_OF_A_KEY = "ж #1/%2"
 _WORD = re.compile(r"zq[a-z]{4}x")
 
 
@@ -271,8 +272,8 @@ class World:
 
     def check_forgotten(self):
         """What the model no longer has is nowhere in the store."""
-        kept = repr([r.content for revisions in self.model.records.values() for r in revisions])
-        forgotten = [word for word in self.words if word not in kept]
+        kept = repr(self.model.records)
+        forgotten = [text for text in (*self.words, PART_OF_A_KEY) if text not in kept]
         assert not forgotten or not holds(self.table, *forgotten)
 
     def check_everything(self):
