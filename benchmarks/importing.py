@@ -2,10 +2,10 @@
 
     python -m benchmarks.importing [--facts 100000] [--sample 5000] [--formats jsonl,csv,xlsx]
 
-Each case has a new `factkeep serve` on SQLite, with the search model off. The import is timed
-from the command's start to its exit, check and write. The single saves go over one kept-alive
-connection of http.client, the lightest client there is; a sample is timed in an empty store,
-where saves are fastest, and scaled up. `--sample 0` saves them all.
+Each case has a new `factkeep serve` on SQLite, with the search model off, or with `--model`
+indexing in the background. The import is timed from the command's start to its exit. The single
+saves go over one kept-alive connection of http.client, the lightest client there is; a sample is
+timed in an empty store, where saves are fastest, and scaled up. `--sample 0` saves them all.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-import xlsxwriter
+import xlsxwriter  # type: ignore[import-untyped]
 
 from benchmarks.harness import ADMIN_KEY, scratch, show
 from tests.support.servers import serve
@@ -69,10 +69,10 @@ def write_file(path: Path, facts: Iterator[Row]) -> None:
 
 
 @contextmanager
-def new_server() -> Iterator[Any]:
+def new_server(model: str) -> Iterator[Any]:
     with (
         scratch() as data,
-        serve("--data", data, env={"FACTKEEP_MODEL": "off"}) as site,
+        serve("--data", data, env={"FACTKEEP_MODEL": model}) as site,
     ):
         yield site
 
@@ -106,15 +106,16 @@ def main() -> None:
     parser.add_argument("--facts", type=int, default=100_000)
     parser.add_argument("--sample", type=int, default=5_000)
     parser.add_argument("--formats", default="jsonl,csv,xlsx")
+    parser.add_argument("--model", action="store_const", const="", default="off")
     options = parser.parse_args()
     total = options.facts
     results = []
     for shape in OWNERS:
-        with new_server() as site:
+        with new_server(options.model) as site:
             sample = range(options.sample or total)
             single = total * seconds_a_save(site, [*rows(shape, sample)])
         for suffix in options.formats.split(","):
-            with scratch() as folder, new_server() as site:
+            with scratch() as folder, new_server(options.model) as site:
                 write_file(path := folder / f"facts.{suffix}", rows(shape, range(total)))
                 took, report = run_command(site, "import", str(path), "--json")
                 if json.loads(report)["counts"]["created"] != total:

@@ -1,5 +1,6 @@
 """What import and export share."""
 
+import gc
 import os
 from collections.abc import Callable
 from typing import Any, BinaryIO
@@ -7,3 +8,10 @@ from typing import Any, BinaryIO
 Post = Callable[[str, dict[str, Any]], dict[str, Any]]
 """Sends a JSON body to a path and returns the reply. It may retry: every call is safe to repeat."""
 File = str | os.PathLike[str] | BinaryIO
+
+
+def exchange(post: Post, path: str, body: dict[str, Any]) -> dict[str, Any]:
+    reply = post(path, body)
+    # httpx leaves each body in a reference cycle, and the collector counts objects, not bytes.
+    gc.collect(1)
+    return reply

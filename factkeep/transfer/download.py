@@ -11,7 +11,7 @@ from typing import IO, Literal
 from factkeep.client.base import escape, given
 from factkeep.client.errors import BadInput
 from factkeep.client.results import Language, Scope
-from factkeep.transfer.calls import File, Post
+from factkeep.transfer.calls import File, Post, exchange
 
 FileFormat = Literal["jsonl", "csv", "xlsx"]
 _BY_SUFFIX: dict[str, FileFormat] = {".csv": "csv", ".xlsx": "xlsx"}
@@ -44,7 +44,7 @@ def export_file(
     rows, cursor = 0, None
     with _opened(target) as file:
         while True:
-            piece = post(path, {**options, "cursor": cursor})
+            piece = exchange(post, path, {**options, "cursor": cursor})
             file.write(b64decode(piece["data"]))
             rows += int(piece["rows"])
             if on_progress:

@@ -15,7 +15,7 @@ from msgspec import Struct, convert
 from factkeep.client.base import given
 from factkeep.client.errors import BadInput
 from factkeep.client.results import Scope
-from factkeep.transfer.calls import File, Post
+from factkeep.transfer.calls import File, Post, exchange
 
 _CHUNK = 2**20
 
@@ -81,7 +81,7 @@ def import_file(
     options.update(dry_run=dry_run, overwrite=overwrite, ignore=list(ignore))
     problems: list[RowProblem] = []
     with _seekable(source) as file, tempfile.TemporaryFile() as scratch:
-        for reply in _exchange(post, file, scratch, options):
+        for reply in _replies(post, file, scratch, options):
             problems += convert(reply["problems"], list[RowProblem])
             if on_progress:
                 on_progress(convert(reply, ImportProgress))
@@ -103,7 +103,7 @@ def _seekable(source: File) -> Iterator[IO[bytes]]:
             yield copy
 
 
-def _exchange(
+def _replies(
     post: Post, file: IO[bytes], scratch: IO[bytes], options: dict[str, Any]
 ) -> Iterator[dict[str, Any]]:
     sources = {"file": file, "scratch": scratch}
@@ -122,7 +122,7 @@ def _exchange(
             part = {"source": need["source"], "offset": need["offset"]}
             parts.append(part | {"data": b64encode(data).decode()})
         body = {**options, "size": size, "state": reply["state"], "parts": parts}
-        yield (reply := post("/v1/admin/import", body))
+        yield (reply := exchange(post, "/v1/admin/import", body))
 
 
 def _read(file: IO[bytes], offset: int, length: int) -> bytes:
