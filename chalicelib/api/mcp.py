@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from typing import Any
 
 from msgspec import Raw
 from pydantic import TypeAdapter
@@ -17,7 +16,7 @@ from chalicelib.domain import jsontext
 from chalicelib.domain.errors import Busy, FactkeepError, Forbidden, NotFound, Unavailable
 from chalicelib.domain.identity import AgentCaller
 from chalicelib.domain.inputs import parse
-from chalicelib.tools.catalog import Tool, call_tool, find_tool
+from chalicelib.tools.catalog import TOOLS, call_tool, find_tool
 from chalicelib.tools.formats import LanguageChoice
 from chalicelib.tools.offer import Offer, offer_for
 from chalicelib.tools.schemas import Json, closed, offered_tools
@@ -122,7 +121,7 @@ def _tools(offer: Offer, language: Language) -> list[Json]:
             "name": tool.name,
             "description": description,
             "inputSchema": closed(schema),
-            "outputSchema": _output_schema(tool),
+            "outputSchema": _output_schema(tool.name),
             "annotations": {
                 "readOnlyHint": not tool.writes,
                 # Saving under a key that exists replaces its value.
@@ -136,5 +135,5 @@ def _tools(offer: Offer, language: Language) -> list[Json]:
 
 
 @cache
-def _output_schema(tool: Tool) -> Any:
-    return TypeAdapter(tool.reply).json_schema(mode="serialization")
+def _output_schema(tool: str) -> Json:
+    return TypeAdapter(TOOLS[tool].reply).json_schema(mode="serialization")

@@ -47,7 +47,7 @@ def _nullable(field: Json) -> Json:
 
 
 def _schema(tool: Tool, offer: Offer, language: Language) -> Json:
-    fields = {name: dict(field) for name, field in _fields(tool).items()}
+    fields = {name: dict(field) for name, field in _fields(tool.name).items()}
     for name, field in fields.items():
         if note := WORDING[language].arguments.get(f"{tool.name}.{name}"):
             field["description"] = note
@@ -59,9 +59,9 @@ def _schema(tool: Tool, offer: Offer, language: Language) -> Json:
 
 
 @cache
-def _fields(tool: Tool) -> dict[str, Json]:
+def _fields(tool: str) -> dict[str, Json]:
     fields = {}
-    for name, full in tool.arguments.model_json_schema()["properties"].items():
+    for name, full in TOOLS[tool].arguments.model_json_schema()["properties"].items():
         field = full["anyOf"][0] if "anyOf" in full else full
         # No strict mode takes "any JSON", so a value is offered as text.
         kind = field["type"] if isinstance(field["type"], str) else "string"

@@ -41,7 +41,7 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         identify: Identify | None = None,
         context_chars: int = CONTEXT_CHARS,
     ) -> None:
-        self._memory = lambda: current_memory(memory, identify)
+        self._memory: Callable[[], Memory] = lambda: current_memory(memory, identify)
         self._context_chars = context_chars
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:

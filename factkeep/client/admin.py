@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from datetime import datetime
 from functools import cache
 from itertools import islice
-from typing import Any, Literal, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
 
 from msgspec import defstruct
 
@@ -312,9 +312,11 @@ def _page_type(field: str, kind: Any) -> type:
 
 
 def _pages(path: str, field: str, kind: type[T], **filters: Any) -> PagePlan[T]:
+    page_type = _page_type(field, cast(Any, kind))
+
     def page(cursor: str | None) -> Plan[tuple[list[T], str | None]]:
         query = query_of({**filters, "limit": _LARGEST_PAGE, "cursor": cursor})
-        reply = (yield Call("GET", path, query=query)).read(_page_type(field, kind))
+        reply = (yield Call("GET", path, query=query)).read(page_type)
         return getattr(reply, field), reply.next_cursor
 
     return page

@@ -57,7 +57,7 @@ def _exchange(line: bytes, envelope: _Envelope, language: str) -> Plan[bytes]:
         }
         headers = {name: _header(text) for name, text in mirrored.items() if isinstance(text, str)}
     reply = yield Call("POST", "/mcp", line, {"language": language}, keyed=True, headers=headers)
-    if not reply.body.startswith(b'{"jsonrpc"'):
+    if reply.status != 202 and not reply.body.startswith(b'{"jsonrpc"'):
         raise error_from(reply.status, reply.body)
     return bytes(reply.body)
 

@@ -32,6 +32,18 @@ _FIRST_AGENT = {"x-project-id": "default", "x-agent-id": "assistant"}
 _MOST_CALLERS = 10_000
 _FORGETTING_SECONDS = 0.25
 
+_pid = os.getpid()
+
+
+def _note_fork() -> None:
+    # Asking the system on each call would slow every read.
+    global _pid
+    _pid = os.getpid()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_note_fork)
+
 
 class _OwnerAuthenticator(Authenticator):
     """Whoever can open the folder can read its file, so a call with no key is an admin's."""
@@ -47,7 +59,9 @@ class _OwnerAuthenticator(Authenticator):
 
 class Embedded:
     def __init__(self, folder: Path) -> None:
-        self._service = service = Service(Settings.from_environment(data=folder, table=""))
+        self._service = service = Service(
+            Settings.from_environment(data=folder, table="", tenant="")
+        )
         service.auth = _OwnerAuthenticator(service.directory, service.clock)
         service.credentials.set_up_without_keys()
         allow_preparing(service)
@@ -72,11 +86,11 @@ class Embedded:
     ) -> tuple[int, bytes]:
         tool = _TOOL_PATHS.get(path)
         try:
-            if os.getpid() != self._pid:
+            if self._pid != _pid:
                 raise _forked()
             if not (tool and method == "POST" and 0 < len(body) <= limits.REQUEST_BYTES):
                 return self._route(method, path, query or {}, headers, body)
-            # What the tools' route does. Going round the router takes a third off a read.
+            # What the tools' route does. With no router or log, it starts and runs faster.
             caller = self._caller(headers)
             return 200, jsontext.encode(
                 call_tool(self._service.memory, caller, tool, jsontext.decode(body))

@@ -6,7 +6,8 @@ import secrets
 import ssl
 import time
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar
 
 import httpx
 
@@ -14,12 +15,17 @@ from factkeep.client.errors import BadInput, ConnectionFailed
 from factkeep.client.plans import Call, Reply
 
 if TYPE_CHECKING:
-    from asyncio import AbstractEventLoop
+    from asyncio import AbstractEventLoop, Semaphore
+
+C = TypeVar("C", httpx.Client, httpx.AsyncClient)
 
 _NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 _PASSING = (429, 500, 502, 503, 504)
 _CONNECT_SECONDS = 5.0
 _LONGEST_PAUSE = 8.0
+_MOST_AT_ONCE = 100
+# A connection stays open while a model thinks, so the next call needs no handshake.
+_KEPT_OPEN = httpx.Limits(keepalive_expiry=60)
 
 
 class Http:
@@ -37,26 +43,26 @@ class Http:
         self.where = self.where.rstrip("/")
         self._retries = retries
         self._timeouts = httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)).as_dict()
-        self._options: dict[str, Any] = {
-            # Loading certificates takes longer than most commands.
-            "verify": parts.scheme == "https" or ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT),
-            # A proxy has no business with a call to this machine, or with its key.
-            "trust_env": parts.host not in ("localhost", "127.0.0.1", "::1"),
-        }
+        self._secure = parts.scheme == "https"
+        # A proxy has no business with a call to this machine, or with its key.
+        self._remote = parts.host not in ("localhost", "127.0.0.1", "::1")
+        # Each call borrows an idle client, and so its connection. httpx's own pool does work that
+        # grows with the square of the calls in flight, and stalls at a thousand.
         # A forked process that shared a connection could read another's reply.
-        self._by_process: dict[int, httpx.Client] = {}
-        self._by_loop: dict[AbstractEventLoop, httpx.AsyncClient] = {}
+        self._by_process: dict[int, list[httpx.Client]] = {}
+        self._by_loop: dict[AbstractEventLoop, tuple[Semaphore, list[httpx.AsyncClient]]] = {}
 
     def send(self, call: Call, headers: Mapping[str, str]) -> Reply:
-        client = self._by_process.get(pid := os.getpid()) or self._by_process.setdefault(
-            pid, httpx.Client(**self._options)
-        )
+        idle = self._by_process.setdefault(os.getpid(), [])
         request, attempt = self._request(call, headers), 0
         while True:
+            client = self._borrow(idle, httpx.Client)
             try:
                 outcome: httpx.Response | httpx.RequestError = client.send(request)
             except httpx.RequestError as error:
                 outcome = error
+            finally:
+                idle.append(client)
             if isinstance(verdict := self._judge(call, outcome, attempt), Reply):
                 return verdict
             time.sleep(verdict)
@@ -65,36 +71,51 @@ class Http:
     async def asend(self, call: Call, headers: Mapping[str, str]) -> Reply:
         import asyncio
 
-        client = self._client_for(asyncio.get_running_loop())
+        # A connection belongs to one event loop, and a program may run many in turn.
+        if (loop := asyncio.get_running_loop()) not in self._by_loop:
+            for ended in [known for known in list(self._by_loop) if known.is_closed()]:
+                self._by_loop.pop(ended, None)
+            self._by_loop[loop] = asyncio.Semaphore(_MOST_AT_ONCE), []
+        room, idle = self._by_loop[loop]
         request, attempt = self._request(call, headers), 0
         while True:
-            try:
-                outcome: httpx.Response | httpx.RequestError = await client.send(request)
-            except httpx.RequestError as error:
-                outcome = error
+            async with room:
+                client = self._borrow(idle, httpx.AsyncClient)
+                try:
+                    outcome: httpx.Response | httpx.RequestError = await client.send(request)
+                except httpx.RequestError as error:
+                    outcome = error
+                finally:
+                    idle.append(client)
             if isinstance(verdict := self._judge(call, outcome, attempt), Reply):
                 return verdict
             await asyncio.sleep(verdict)
             attempt += 1
 
     def close(self) -> None:
-        if client := self._by_process.pop(os.getpid(), None):
-            client.close()
+        idle = self._by_process.pop(os.getpid(), [])
+        while idle:
+            idle.pop().close()
 
     async def aclose(self) -> None:
         import asyncio
 
         self.close()
-        if client := self._by_loop.pop(asyncio.get_running_loop(), None):
-            await client.aclose()
+        _, idle = self._by_loop.pop(asyncio.get_running_loop(), (None, []))
+        while idle:
+            await idle.pop().aclose()
 
-    def _client_for(self, loop: "AbstractEventLoop") -> httpx.AsyncClient:
-        """A connection belongs to one event loop, and a program may run many in turn."""
-        if loop not in self._by_loop:
-            for ended in [known for known in list(self._by_loop) if known.is_closed()]:
-                self._by_loop.pop(ended, None)
-            self._by_loop[loop] = httpx.AsyncClient(**self._options)
-        return self._by_loop[loop]
+    def _borrow(self, idle: list[C], kind: type[C]) -> C:
+        try:
+            return idle.pop()
+        except IndexError:
+            return kind(verify=self._tls, trust_env=self._remote, limits=_KEPT_OPEN)
+
+    @cached_property
+    def _tls(self) -> ssl.SSLContext:
+        # Loading certificates takes longer than most commands.
+        trusting_none = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        return httpx.create_ssl_context() if self._secure else trusting_none
 
     def _request(self, call: Call, identity: Mapping[str, str]) -> httpx.Request:
         headers = {"content-type": "application/json", "user-agent": "factkeep", **identity}
@@ -123,8 +144,9 @@ class Http:
         unsent = isinstance(outcome, _NEVER_SENT)
         if may_retry and (call.repeatable or unsent):
             return pause
+        cause = str(outcome).rstrip(".") or type(outcome).__name__
         raise ConnectionFailed(
-            f"No reply came from {self.where}: {str(outcome).rstrip('.') or 'timed out'}.",
+            f"No reply came from {self.where}: {cause}.",
             "Check that the service runs at that URL."
             if unsent
             else "The call may have taken effect. Check before you repeat it.",

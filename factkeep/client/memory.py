@@ -257,7 +257,9 @@ class AsyncMemory(MemoryCalls, Async):
 
 
 def _retrieve(key: str, scope: Scope | None) -> Call:
-    return tool_call("retrieve_memory", encode({"key": key, "scope": scope}))
+    return tool_call(
+        "retrieve_memory", encode({"key": key, "scope": scope} if scope else {"key": key})
+    )
 
 
 def _list(**arguments: Any) -> Plan[Listed]:

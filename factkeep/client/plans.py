@@ -165,10 +165,10 @@ def walk(pages: Callable[Concatenate[Any, P], PagePlan[T]]) -> Walk[P, T]:
 
 
 def until_done(call: Call, progress: Callable[[int], object] | None = None) -> Plan[int]:
-    deleted = 0
+    deleted: int = 0
     while True:
         step = (yield call).read()
-        deleted += step["deleted"]
+        deleted += int(step["deleted"])
         if progress:
             progress(deleted)
         if step["done"]:

@@ -58,7 +58,7 @@ def run_tools(wanted: Sequence[tuple[str, Any]]) -> Plan[list[ToolResult]]:
 
 def _prepare(name: str, arguments: Any) -> Call | ToolResult:
     try:
-        if name not in WRITES:
+        if not isinstance(name, str) or name not in WRITES:
             hint = f"The memory tools are {', '.join(WRITES)}."
             raise BadInput("There is no such tool.", hint, "unknown_tool")
         if isinstance(arguments, str):

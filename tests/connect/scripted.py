@@ -28,6 +28,8 @@ def decide(said, results):
             ("save_memory", {"key": "name", "value": name[1]}),
             ("save_memory", {"key": "topic", "value": "names", "scope": "thread"}),
         ]
+    if "stock" in said:
+        return [("stock", {})]
     if "forget" in said.lower():
         return [("delete_memory", {"key": "name"})]
     return [("retrieve_memory", {"key": "name"})]

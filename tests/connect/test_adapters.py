@@ -150,6 +150,27 @@ def test_a_graph_of_ones_own_takes_its_user_from_the_config(memory, model):
     assert say("Make a mistake", "ivan")["messages"][2].status == "error"
 
 
+def test_a_langchain_agent_keeps_its_own_tools_and_its_checkpointers_thread(memory, model):
+    from langchain.agents import create_agent
+    from langchain_core.tools import tool
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from factkeep.adapters.langchain import MemoryMiddleware
+
+    @tool
+    def stock() -> str:
+        """Count the kettles."""
+        return "12 kettles"
+
+    middleware, saver = [MemoryMiddleware(memory)], InMemorySaver()
+    agent = create_agent("openai:scripted", [stock], middleware=middleware, checkpointer=saver)
+    config, context = {"configurable": {"thread_id": "t"}}, {"user_id": "ivan"}
+    agent.invoke({"messages": ["My name is Ivan"]}, config, context=context)
+    state = agent.invoke({"messages": ["Any in stock?"]}, config, context=context)
+    assert state["messages"][-2].text == "12 kettles"
+    assert memory.bind("ivan", "t").get("topic") == "names"
+
+
 @pytest.fixture
 def example(site, bot, model, monkeypatch, capsys):
     monkeypatch.setenv("FACTKEEP_URL", site.url)

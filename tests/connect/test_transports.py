@@ -102,6 +102,15 @@ def test_one_async_client_outlives_its_event_loop(memory):
     assert asyncio.run(ivans.get("k")) == 1
 
 
+def test_hundreds_of_users_at_once_each_get_their_own_reply(memory):
+    async def visit(shared):
+        async with shared:
+            saves = (shared.bind(user).save("me", user) for user in range(300))
+            return [saved.fact.value for saved in await asyncio.gather(*saves)]
+
+    assert asyncio.run(visit(memory.as_async())) == list(range(300))
+
+
 @pytest.mark.parametrize("local", [False, True])
 def test_threads_share_a_client(memory, tmp_path, local):
     shared = Memory(data=tmp_path / "folder") if local else memory
