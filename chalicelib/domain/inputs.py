@@ -78,7 +78,11 @@ Limit = Annotated[int, Field(ge=1), Numeric, AfterValidator(lambda n: min(n, lim
 Cursor = Annotated[str, Field(max_length=4_096)]
 Version = Annotated[str, Field(max_length=200)]
 Query = Annotated[str, Field(max_length=limits.QUERY_CHARS)]
-OwnerId = Annotated[str, AfterValidator(check_owner_id)]
+OwnerId = Annotated[
+    str,
+    AfterValidator(check_owner_id),
+    WithJsonSchema({"type": "string", "minLength": 1, "maxLength": limits.ID_BYTES}),
+]
 Slug = Annotated[str, Field(pattern=SLUG_PATTERN)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_not_number), AfterValidator(_storable)]
 
