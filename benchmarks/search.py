@@ -55,6 +55,7 @@ def measure(count, rounds, names):
         def search(query, limit=5):
             reply = tool("list_memories", query=query, limit=limit)
             assert reply["search"] == "hybrid" and not reply["pending"]
+            assert "Only part" not in reply.get("note", "")
             return reply["facts"]
 
         def save_and_search(query):

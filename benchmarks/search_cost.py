@@ -9,13 +9,16 @@ from collections import Counter
 from contextlib import closing
 from math import ceil
 
+import boto3
+from botocore.config import Config
+
 from benchmarks.harness import scratch, show
 from benchmarks.search_corpus import QUERIES, caller_of, corpus, indexed_service
 from chalicelib.bootstrap import Service
 from chalicelib.services.context import ContextRequest
 from chalicelib.services.memory import spaces_of
 from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import DynamoTable, make_client
+from chalicelib.storage.dynamodb import DynamoTable
 from chalicelib.storage.journal import head_keys
 from chalicelib.storage.schema import create_table
 from chalicelib.storage.table import Put, Range, scan
@@ -66,7 +69,8 @@ def main():
         moto_server() as url,
     ):
         os.environ["AWS_ENDPOINT_URL"] = url
-        client = make_client()
+        # moto answers one call at a time, and slowly, so parallel reads wait long for their turn.
+        client = boto3.client("dynamodb", config=Config(read_timeout=300))
         create_table(client, "facts")
         table, caller = DynamoTable(client, "facts"), caller_of(local)
         service = Service(Settings(table="facts"), table)

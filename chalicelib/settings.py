@@ -32,7 +32,7 @@ class Settings(BaseModel):
     model: str | None = None
     """The search model's folder, or `off`. With none, the default model."""
     cache: Path | None = None
-    search_memory_mb: int = Field(512, ge=1)
+    search_memory_mb: int = Field(1_024, ge=1)
     """What one process may spend on remembering scopes between searches."""
 
     @classmethod

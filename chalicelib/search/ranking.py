@@ -40,7 +40,7 @@ _MOST_FAINT = 3
 _VAGUE, _VAGUE_COST = 0.5, 0.6
 # The best of many unrelated facts looks better than the best of a few.
 _CHANCE, _FEW = 0.025, 50
-_SHARE_OF_BEST = 0.7
+_FIRST_SHARE_OF_BEST, _SHARE_OF_BEST = 0.5, 0.7
 _KEYWORD_SHARE_OF_BEST = 0.25
 
 
@@ -187,15 +187,18 @@ class _Ranking:
         evidence = np.maximum(np.maximum(meaning, self._keyword_evidence(rows)), named * _CLOSE * 2)
 
         close = _CLOSE + self._chance
-        floor = max(close, _SHARE_OF_BEST * min(1, float(evidence.max())))
+        best = float(evidence.max())
+        floor = max(close, _SHARE_OF_BEST * best)
+        # A strong match does not hide others that are close themselves.
+        least = min(close, _FIRST_SHARE_OF_BEST * best)
+        floors = [max(first + self._chance, least) for first in _FIRST_FLOORS]
         hits: dict[int, Hit] = {}
         for n in np.argsort(-scores - self._ties[rows]).tolist():
             _, source, card, passage = located[n]
-            early = len(hits) < len(_FIRST_FLOORS)
-            if evidence[n] >= (_FIRST_FLOORS[len(hits)] + self._chance if early else floor):
+            if evidence[n] >= (floors[len(hits)] if len(hits) < len(floors) else floor):
                 hits.setdefault(id(card), Hit(source, card, passage, bool(evidence[n] >= close)))
         found = list(hits.values())
-        return (found if evidence.max() >= _CLOSE else found[:_MOST_FAINT]), floor
+        return (found if best >= _CLOSE else found[:_MOST_FAINT]), floor
 
     def _fill(self, hits: list[Hit], scores: NDArray[Any], wanted: Mask, count: int) -> list[Hit]:
         """Adds the wanted rows' facts in the order of their scores."""

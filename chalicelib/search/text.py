@@ -16,10 +16,13 @@ from chalicelib.domain.keys import fold
 # Stored vectors follow the passages, so a change to how they are cut needs a new model FORMAT.
 _WHOLE_CHARS = 420
 _TERSE_WORDS = 4
-_PASSAGE_CHARS = 280
-_MOST_FULL_PASSAGES = 560
+_LEAST_CHARS = 50
+# The largest values get longer passages, so that their vectors fit in one item.
+_MOST_PASSAGES = 800
+_TERSE_WORDS = 4
 _TITLE_CHARS = 80
-_BREAKS = [re.compile(rf".*{end}", re.DOTALL) for end in (r"\n", r"[.!?…]\s", r"[;,]\s", r"\s")]
+# The first end of a sentence; failing that, the last end of a clause or word.
+_BREAKS = [re.compile(end) for end in (r".*?(\n|[.!?…]\s)", r".*[;,]\s", r".*\s")]
 
 OWNER = "User: "
 """Opens the topic of a private fact."""
@@ -122,15 +125,13 @@ def passages(fact: Fact) -> list[Passage]:
 
 
 def _pieces(text: str) -> Iterator[tuple[int, str]]:
-    # The largest values get longer, fuller pieces, so that their vectors fit in one item.
-    size = max(_PASSAGE_CHARS, len(text) // _MOST_FULL_PASSAGES)
-    least = max(size // 4, len(text) // (_MOST_FULL_PASSAGES * 3 // 2))
+    least = max(_LEAST_CHARS, len(text) // _MOST_PASSAGES)
     start = 0
     while start < len(text):
-        end = start + size
-        if end < len(text):
-            cuts = (pattern.match(text, start + least, end) for pattern in _BREAKS)
-            end = next((cut.end() for cut in cuts if cut), end)
+        end = start + max(_WHOLE_CHARS, least * 3 // 2)
+        breaks = _BREAKS if end < len(text) else _BREAKS[:1]
+        cuts = (pattern.match(text, start + least, end) for pattern in breaks)
+        end = next((cut.end() for cut in cuts if cut), end)
         if piece := text[start:end].strip():
             yield start, piece
         start = end

@@ -71,11 +71,8 @@ class Indexer:
             count = min(4 * count, _MOST_ADOPTED) if all_adopted else _BATCH
             may_embed = not embedding.passed
             if not (may_embed or all_adopted):
-                break
-        if mirror.next_pending(1) and not mirror.asked_for_pass:
-            mirror.asked_for_pass = True
-            with suppress(Busy, Unavailable):
-                self._vectors.ask_for_pass(mirror.space, mirror.position)
+                self._hand_over(mirror)
+                return
 
     def catch_up(self, space: Space, deadline: Deadline) -> bool:
         position = self._facts.journal.positions([space])[space]
@@ -97,6 +94,12 @@ class Indexer:
         if backlog.looked_at >= _WORTH_A_MARK:
             self._vectors.mark(space, model, position, self._clock())
         return True
+
+    def _hand_over(self, mirror: Mirror) -> None:
+        if mirror.next_pending(1) and not mirror.asked_for_pass:
+            mirror.asked_for_pass = True
+            with suppress(Busy, Unavailable):
+                self._vectors.ask_for_pass(mirror.space, mirror.position)
 
     def _fill_some(self, mirror: Mirror, count: int, deadline: Deadline | None) -> bool:
         """Returns whether every fact that it looked at had its vectors in the store."""

@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from chalicelib.services.mirror import Mirror
     from chalicelib.services.mirrors import Mirrors
 
-READING_SECONDS = 8.0
+READING_SECONDS = 6.0
 EMBEDDING_SECONDS = 1.0
 MISS_SECONDS = 0.5
 _NEAR_KEYS = 5
