@@ -73,7 +73,9 @@ def beside_peers() -> None:
 
         def bare() -> float:
             wanted = [*places, f"f#{ref_of(old_key())}"]
-            sql = "SELECT body FROM items WHERE pk IN (?, ?, ?, ?) AND sk = ?"
+            # Faster than `pk IN (...)`, which builds a temporary index.
+            sql = "SELECT body FROM (VALUES (?), (?), (?), (?)) CROSS JOIN items"
+            sql += " ON pk = column1 AND sk = ?"
             began = time.perf_counter()
             [_] = [json.loads(body) for (body,) in db.execute(sql, wanted)]
             return time.perf_counter() - began

@@ -1,5 +1,6 @@
 """A request and a response, apart from whatever carried them."""
 
+from codecs import BOM_UTF8
 from collections.abc import Mapping
 from hashlib import blake2b
 from typing import Any
@@ -27,7 +28,8 @@ class Request(Struct):
     """As the caller wrote it, with a gateway's stage prefix."""
 
     def json(self) -> Any:
-        return jsontext.decode(self.body) if self.body and not self.body.isspace() else {}
+        body = self.body.removeprefix(BOM_UTF8)
+        return jsontext.decode(body) if body and not body.isspace() else {}
 
     def call_id(self) -> str | None:
         """The same for a call and its retries, and for no other caller's or other call."""
