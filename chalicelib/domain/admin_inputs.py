@@ -98,9 +98,12 @@ class FactIds(Input):
     ids: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=limits.PAGE_MAX)]
 
 
-class Restore(Input):
-    version: inputs.Version
+class IfUnchanged(Input):
     expected_version: inputs.Version | None = None
+
+
+class Restore(IfUnchanged):
+    version: inputs.Version
 
 
 class Erase(Input):

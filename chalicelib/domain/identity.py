@@ -11,6 +11,12 @@ Access = Literal["read", "write"]
 Role = Literal["admin", "agent"]
 
 _DEFAULT_ORDER: tuple[Scope, ...] = ("user", "thread", "project", "organization")
+# The scopes that a call can name, by whether it has a user id and a thread id.
+_WITH_IDS = {
+    (user, thread): [s for s in SCOPES if {"user": user, "thread": thread}.get(s, True)]
+    for user in (False, True)
+    for thread in (False, True)
+}
 
 
 class Project(Struct, frozen=True, omit_defaults=True):
@@ -106,7 +112,7 @@ class AgentCaller(Struct, frozen=True):
     def reachable(self) -> list[Scope]:
         """The scopes that are on and whose id this call has, narrowest first."""
         on = self.agent.scopes if self.agent.memory_enabled else {}
-        return [scope for scope in SCOPES if scope in on and self._has_id(scope)]
+        return [s for s in _WITH_IDS[self.user is not None, self.thread is not None] if s in on]
 
     def readable(self, named: Scope | None = None) -> list[Scope]:
         self._check_enabled()
@@ -130,11 +136,6 @@ class AgentCaller(Struct, frozen=True):
         self._check_id(scope)
         return scope
 
-    def _has_id(self, scope: Scope) -> bool:
-        if scope == "user":
-            return self.user is not None
-        return scope != "thread" or self.thread is not None
-
     def _check_enabled(self) -> None:
         if not self.agent.memory_enabled:
             raise Forbidden(
@@ -150,7 +151,7 @@ class AgentCaller(Struct, frozen=True):
             )
 
     def _check_id(self, scope: Scope) -> None:
-        if not self._has_id(scope):
+        if scope not in _WITH_IDS[self.user is not None, self.thread is not None]:
             raise BadInput(
                 f"The {scope} scope needs a {scope} id, and this call has none.",
                 f"The application must send the X-{scope.title()}-Id header; "

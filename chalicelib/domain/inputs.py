@@ -1,7 +1,7 @@
 """The field types that requests share, and the one way a request is parsed."""
 
 from datetime import datetime
-from typing import Annotated, Any, ClassVar, Literal, TypeVar, get_args
+from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args
 
 from pydantic import (
     AfterValidator,
@@ -126,7 +126,7 @@ def parse(model: type[M], given: Any) -> M:
         )
     }
     try:
-        return model.model_validate(fields)
+        return cast(M, model.__pydantic_validator__.validate_python(fields))
     except ValidationError as error:
         found = error.errors(include_url=False, include_input=False)[:_MOST_PROBLEMS]
         raise BadInput(" ".join(map(_explain, found)), _usage(model)) from None

@@ -42,7 +42,7 @@ def decode(text: bytes | str | msgspec.Raw, what: str = "The request body") -> A
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise BadInput(
             f"{what} is not valid JSON: {cause}.",
-            "Send well-formed JSON in UTF-8, with strings in double quotes.",
+            "Send well-formed JSON in UTF-8, with strings in double quotes and no lone surrogates.",
             code="bad_json",
         ) from None
 

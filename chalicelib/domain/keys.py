@@ -27,8 +27,8 @@ def clean_key(text: str) -> str:
 
 
 def fold(text: str) -> str:
-    """The form that ignores letter case and the dots of ё."""
-    return text.casefold().replace("ё", "е")
+    """The form that ignores letter case, and the dots of ё and İ."""
+    return text.casefold().replace("ё", "е").replace("i\u0307", "i")
 
 
 def twin_form(key: str) -> str:

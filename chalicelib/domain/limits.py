@@ -16,6 +16,8 @@ PAGE_MAX = 200
 PAGE_BYTES = 1024 * 1024
 # What a model sees of one value among many.
 EXCERPT_CHARS = 1_000
+# A model's page ends once its values and descriptions pass this.
+PAGE_CHARS = 64_000
 
 # Work that can be resumed stops here, well inside the gateway's 29 seconds.
 WORK_SECONDS = 10.0

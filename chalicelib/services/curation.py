@@ -91,8 +91,11 @@ class Curation:
         place = _place(caller, given_id)
         return view_for(caller, place, _required(self._change(caller, place, decide, call_id).fact))
 
-    def delete(self, caller: ProjectAdmin, given_id: str, call_id: str | None) -> bool:
-        outcome = self._change(caller, _place(caller, given_id), lambda _: None, call_id)
+    def delete(
+        self, caller: ProjectAdmin, given_id: str, call_id: str | None, expected: str | None = None
+    ) -> bool:
+        place = _place(caller, given_id)
+        outcome = self._change(caller, place, lambda f: check_version(f.live, expected), call_id)
         return outcome.status == "deleted"
 
     def delete_many(
@@ -143,6 +146,8 @@ class Curation:
                 # It would vanish as it came back.
                 revision = replace(revision, expires_at=None)
             fields = {name: getattr(revision, name) for name in CONTENT}
+            # Bringing back an old value must not quietly open the fact to agents.
+            fields["locked"] |= stored.fact.locked
             return (found.live or stored.fact).edited(fields)
 
         place = _place(caller, given_id)

@@ -17,7 +17,7 @@ _NO_UID = "new"
 
 
 class Targets:
-    """One request's view of the projects. `planned` are those that the write phase will create."""
+    """One request's view of the projects. `planned` are those that the file has declared."""
 
     def __init__(
         self,
@@ -59,16 +59,16 @@ class Targets:
 
     def add_project(self, record: Record, *, write: bool) -> bool:
         """Whether it is new."""
-        name = check_slug("project", self._named(record))
-        if self._enter(name) or (name in self._planned and not write):
+        name = check_slug("project", self._named(record, declares=True))
+        repeated = name in self._planned
+        self._planned.add(name)
+        if self._enter(name) or (repeated and not write):
             return False
         self._admin.check_project(None)
         if write:
             self._projects.put(self._admin, name)
             del self._entered[name]
             self._uids.pop(name, None)
-        else:
-            self._planned.add(name)
         return True
 
     def set_agent(self, record: Record, *, overwrite: bool, write: bool) -> bool:
@@ -95,7 +95,7 @@ class Targets:
                 self._projects.put_agent(caller, name, change)
         return True
 
-    def _named(self, record: Record) -> str:
+    def _named(self, record: Record, *, declares: bool = False) -> str:
         name = record.project or self._default
         if name is None:
             raise BadInput(
@@ -103,13 +103,15 @@ class Targets:
             )
         if name != self._default:
             check_slug("project", name)
-            if self._confined:
+            self._admin.check_project(name)
+            # Only a backup, which declares its projects, reaches past the one that was chosen.
+            stray = self._default is not None and not declares and name not in self._planned
+            if self._confined or stray:
                 raise BadInput(
                     f"The row belongs to the project {name}.",
-                    "Import it there, or restore the file as a backup of all projects.",
+                    "Import it there, or choose no project, so that each row goes to its own.",
                     code="other_project",
                 )
-            self._admin.check_project(name)
         return name
 
     def _required(self, name: str) -> str:

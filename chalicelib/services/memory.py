@@ -7,6 +7,7 @@ from chalicelib.domain.arguments import DeleteMemory, ListMemories, RetrieveMemo
 from chalicelib.domain.clock import Clock, Deadline
 from chalicelib.domain.facts import Fact, Scope, check_unlocked, check_version, expiry
 from chalicelib.domain.identity import AgentCaller
+from chalicelib.domain.limits import EXCERPT_CHARS, PAGE_CHARS
 from chalicelib.domain.replies import Deleted, Listed, Progress, Retrieved, Saved
 from chalicelib.domain.values import make_value
 from chalicelib.domain.views import brief_view, fact_view
@@ -67,7 +68,7 @@ class Memory:
     def retrieve(self, caller: AgentCaller, call: RetrieveMemory) -> Retrieved:
         """Read a fact by its key."""
         spaces = spaces_of(caller, caller.readable(call.scope))
-        facts = self._live(spaces, ref_of(call.key))
+        facts = self._facts.live(spaces, ref_of(call.key), self._clock())
         if not facts:
             near = self._recall.near_keys(spaces, call.key)
             return {"found": False, "similar": [brief_view(fact) for fact in near]}
@@ -93,6 +94,8 @@ class Memory:
             lambda after: self._walk(spaces, after, size),
             lambda stored: f"{order[stored.space.scope]}{stored.ref}",
             keep=lambda s: s.fact.live(now) and call.memory_type in (None, s.fact.memory_type),
+            size=lambda s: min(len(s.fact.value), EXCERPT_CHARS) + len(s.fact.description or ""),
+            room=PAGE_CHARS,
         )
         # Facts are stored in the order of their digests, which means nothing to a reader.
         facts = sorted((row.fact for row in rows), key=lambda fact: (order[fact.scope], fact.key))
@@ -108,8 +111,8 @@ class Memory:
         reply: Deleted = {"deleted": self._delete(caller, space, ref, call_id)}
         if call.scope is None:
             others = spaces_of(caller, [other for other in caller.reachable() if other != scope])
-            if also_in := [fact.scope for fact in self._live(others, ref)]:
-                reply["also_in"] = also_in
+            if elsewhere := self._facts.live(others, ref, self._clock()):
+                reply["also_in"] = [fact.scope for fact in elsewhere]
         return reply
 
     def forget_thread(self, caller: AgentCaller) -> Progress:
@@ -143,11 +146,6 @@ class Memory:
         origin = Origin(caller.author, caller.project.uid, call_id)
         outcome = self._writer.change(space, ref, lambda found: check_unlocked(found.live), origin)
         return outcome.status == "deleted"
-
-    def _live(self, spaces: Sequence[Space], ref: str) -> list[Fact]:
-        found = self._facts.get([(space, ref) for space in spaces])
-        now = self._clock()
-        return [stored.fact for stored in found if stored and stored.fact.live(now)]
 
     def _walk(self, spaces: Sequence[Space], after: str, size: int) -> Iterator[Stored]:
         """A position is the space's number, then a ref."""

@@ -19,6 +19,7 @@ def page_of(
     *,
     keep: Callable[[T], bool] = lambda _: True,
     size: Callable[[T], int] = lambda _: 0,
+    room: int = limits.PAGE_BYTES,
     budget: float | None = None,
 ) -> tuple[list[T], str | None]:
     """`read` yields what follows a position, or all for "". What is left gets a cursor."""
@@ -28,7 +29,7 @@ def page_of(
     used = 0
     for row in read(last):
         if keep(row):
-            if len(rows) == paging.limit or used > limits.PAGE_BYTES:
+            if len(rows) == paging.limit or used > room:
                 return rows, make_cursor(listing, last)
             rows.append(row)
             used += size(row)

@@ -14,7 +14,7 @@ from chalicelib.storage.journal import entry_key, head_keys, lane_of
 from chalicelib.storage.layout import Space
 from chalicelib.storage.receipts import Receipt, keep_receipt, read_receipt, receipt_key
 from chalicelib.storage.stamps import Stamps
-from chalicelib.storage.table import Delete, Write, WriteConflict, attempts
+from chalicelib.storage.table import Delete, Write, WriteConflict, attempts, try_write
 
 # What fits in a DynamoDB transaction beside the fact's own writes.
 _REVISIONS_AT_ONCE = 80
@@ -128,7 +128,7 @@ class _Attempt(NamedTuple):
             raise
         expired = stored is not None and stored.fact.expired(now)
         if wanted is live and not expired:
-            return self._repeated() or Outcome("unchanged", live)
+            return self._repeated() or self._leave_alone()
 
         stamp = self.writer.next_stamp(now, stored)
         outcome, after = self._result(wanted, action, stamp)
@@ -145,6 +145,15 @@ class _Attempt(NamedTuple):
             return self._repeated()
         if forgets:
             self.writer.table.scrub()
+        return outcome
+
+    def _leave_alone(self) -> Outcome | None:
+        live, _, now = self.found
+        outcome = Outcome("unchanged", live)
+        if live is None and self.origin.call_id:
+            # A delete that found nothing: its retry must not take a fact that was saved since.
+            receipt = keep_receipt(self.origin.call_id, _receipt(outcome, "none"), now)
+            return outcome if try_write(self.writer.table, [receipt]) else None
         return outcome
 
     def _result(

@@ -83,6 +83,13 @@ class FactStore:
             for place, key in zip(places, keys, strict=True)
         ]
 
+    def live(self, spaces: Sequence[Space], ref: str, now: float) -> list[Fact]:
+        """One key's facts in the spaces that have it, in their order."""
+        sk = FACT + ref
+        keys = [(space.pk, sk) for space in spaces]
+        found = self.table.get(keys)
+        return [f for key in keys if key in found and (f := decode_fact(found[key].body)).live(now)]
+
     def get_with_twins(self, space: Space, ref: str) -> tuple[Stored | None, list[Stored]]:
         span = Range.prefixed(space.pk, FACT + ref[:TWIN_CHARS], _MOST_TWINS)
         [page] = self.table.query([span])

@@ -90,6 +90,16 @@ def test_a_deleted_shared_fact_can_be_restored_for_thirty_days(admin, ivan, cloc
     refused(admin.send("POST", f"{path}/restore", {"version": version}), 404)
 
 
+def test_a_delete_honours_a_stale_version_and_a_restore_keeps_the_lock(admin):
+    old, path = enter(admin, locked=False)
+    ok(admin.send("PATCH", path, {"value": "10-19", "locked": True}))
+    refused(admin.send("DELETE", path, expected_version=old["version"]), 409)
+    refused(admin.send("DELETE", path, {"expected_version": old["version"]}), 409)
+    restored = admin.post(f"{path}/restore", {"version": old["version"]})
+    assert (restored["value"], restored["locked"]) == ("9-18", True)
+    assert ok(admin.send("DELETE", path, expected_version=restored["version"]))["deleted"]
+
+
 def test_deleting_many_reports_on_each(admin):
     ids = [enter(admin)[0]["id"]] * 2 + ["nonsense"]
     results = admin.post(f"{FACTS}/delete", {"ids": ids})["results"]

@@ -143,6 +143,14 @@ def test_a_late_retry_neither_revives_a_forgotten_fact_nor_deletes_a_new_one(iva
     assert ivan.value("city") == "Омск"
 
 
+def test_the_retry_of_a_delete_that_found_nothing_spares_a_later_fact(ivan):
+    retrying = ivan.at("ivan", headers={"Idempotency-Key": "same"})
+    assert retrying.delete("city") == {"deleted": False}
+    ivan.save("city", "Омск")
+    assert retrying.delete("city") == {"deleted": False}
+    assert ivan.value("city") == "Омск"
+
+
 def test_one_idempotency_key_from_two_users_marks_two_calls(bot):
     for user in ("ivan", "olga"):
         bot.at(user, headers={"Idempotency-Key": "1"}).save("plan", "free")

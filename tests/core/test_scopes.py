@@ -103,6 +103,13 @@ def test_another_callers_cursor_is_refused(ivan, bot, fill):
     refused(ivan.tool("list_memories", cursor="не курсор"), 400, "bad_cursor")
 
 
+def test_a_page_ends_before_it_floods_a_models_context(ivan, monkeypatch):
+    monkeypatch.setattr("chalicelib.services.memory.PAGE_CHARS", 4_000)
+    for key in "abc":
+        ivan.save(key, "x" * 5_000, description="y" * 2_000)
+    assert len(ivan.list()["facts"]) == 2 and sorted(ivan.keys()) == ["a", "b", "c"]
+
+
 def test_a_long_value_is_cut_in_a_list_and_whole_when_retrieved(ivan):
     ivan.save("policy", "ю" * 5_000)
     ivan.save("short", "ю" * limits.EXCERPT_CHARS)

@@ -143,7 +143,7 @@ def test_every_bad_row_is_named_and_nothing_is_written(files):
         '{"user": "a", "key": "k", "value": 1, "expires_at": "03/04/2040"}': "either number",
         '{"user": "a", "key": "k", "value": "\\ud800"}': "bad_json",
         '{"format": 2, "brand_new": 1}': "unknown_format",
-        '{"project": "nowhere", "user": "a", "key": "k", "value": 1}': "project_not_found",
+        '{"project": "nowhere", "user": "a", "key": "k", "value": 1}': "other_project",
         json.dumps(fact("k", "x" * 300_000)): "too_large",
         '{"user": "a", "key": "k", "value": %s}' % ("[" * 70 + "]" * 70): "64 levels",
         '{"user": "a", "key": "k", "value": %s}' % ("[" * 9000 + "]" * 9000): "64 levels",
@@ -311,4 +311,4 @@ def test_a_row_that_turns_bad_after_the_check_stops_the_import(files, small_slic
 
     with pytest.raises(BadInput, match="passed the check"):
         file = [fact(f"k{number}", project="shop") for number in range(30)]
-        files.load(file, on_progress=delete_project)
+        files.load(file, project=None, on_progress=delete_project)

@@ -2,12 +2,13 @@
 
 from typing_extensions import TypedDict
 
+from chalicelib.api.messages import Request
 from chalicelib.api.routes.projects import PROJECT
 from chalicelib.api.routing import route
 from chalicelib.bootstrap import Service
-from chalicelib.domain.admin_inputs import FactChange, FactIds, NewFact, Restore
+from chalicelib.domain.admin_inputs import FactChange, FactIds, IfUnchanged, NewFact, Restore
 from chalicelib.domain.identity import ProjectAdmin
-from chalicelib.domain.inputs import Paging
+from chalicelib.domain.inputs import Paging, parse
 from chalicelib.domain.replies import Removed
 from chalicelib.domain.views import AdminFactView
 from chalicelib.services.browsing import FactFilter, FactPage
@@ -55,9 +56,18 @@ def edit_fact(
 
 
 @route("DELETE", FACT)
-def delete_fact(service: Service, project: ProjectAdmin, id: str, call_id: str | None) -> Removed:
+def delete_fact(
+    service: Service,
+    project: ProjectAdmin,
+    id: str,
+    query: IfUnchanged,
+    request: Request,
+    call_id: str | None,
+) -> Removed:
     """Forget a thread or user fact, or delete a shared one, which can be restored for 30 days."""
-    return {"deleted": service.curation.delete(project, id, call_id)}
+    # An edit takes its guard in the body, so callers put it there too.
+    expected = query.expected_version or parse(IfUnchanged, request.json()).expected_version
+    return {"deleted": service.curation.delete(project, id, call_id, expected)}
 
 
 @route("POST", f"{PROJECT}/facts/delete")
