@@ -14,7 +14,7 @@ BUGS = ["dropped condition", "swallowed conflict", "cached reads"]
 
 
 def plant():
-    writes, commit, get = FactStore.writes, Writer.commit, FactStore.get
+    writes, commit, live = FactStore.writes, Writer.commit, FactStore.live
     cache = {}
 
     def unconditional(write):
@@ -29,16 +29,16 @@ def plant():
         time.sleep(0.003)
         return commit(self, changes, *rest) or changes[0].space.user == digest("swallowed conflict")
 
-    def getting(self, places):
-        if not places or places[0][0].user != digest("cached reads"):
-            return get(self, places)
+    def reading(self, spaces, ref, now):
+        if not spaces or spaces[0].user != digest("cached reads"):
+            return live(self, spaces, ref, now)
         with suppress(KeyError):
-            return cache.pop(tuple(places))
-        found = cache[tuple(places)] = get(self, places)
+            return cache.pop(ref)
+        found = cache[ref] = live(self, spaces, ref, now)
         return found
 
     FactStore.writes = lambda *arguments: [unconditional(write) for write in writes(*arguments)]
-    Writer.commit, FactStore.get = committing, getting
+    Writer.commit, FactStore.live = committing, reading
 
 
 if __name__ == "__main__":
