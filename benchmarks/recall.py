@@ -2,7 +2,7 @@
 
 A set is NAME.facts.jsonl, with {group, id, text}, and NAME.queries.jsonl, with
 {group, text, relevant}. Each group is one user's facts, with `id` as the key. A query with no
-relevant id counts as a miss. The set in benchmarks/data is always run.
+relevant id counts as a miss. The sets in benchmarks/data are always run.
 """
 
 import argparse
@@ -17,6 +17,7 @@ from factkeep.model import prepare
 from tests.support.servers import serve
 
 OWN = Path(__file__).parent / "data"
+UNRELATED = OWN / "unrelated.txt"
 DEPTH = 50
 
 
@@ -24,14 +25,14 @@ def read(path):
     return [json.loads(line) for line in path.read_text("utf-8").splitlines()]
 
 
-def score(facts, queries, search):
+def score(facts, queries, search, unrelated=UNRELATED):
     """hit@1, hit@5, MRR, and how many facts a query and an unrelated query return."""
     found = [search(query["group"], query["text"]) for query in queries]
     places = [
         next((n for n, key in enumerate(keys, 1) if key in query["relevant"]), float("inf"))
         for query, keys in zip(queries, found, strict=True)
     ]
-    unrelated = (OWN / "unrelated.txt").read_text("utf-8").splitlines()
+    unrelated = unrelated.read_text("utf-8").splitlines()
     groups = {fact["group"] for fact in facts}
     return (
         *(f"{100 * mean(place <= depth for place in places):.1f}" for depth in (1, 5)),
@@ -41,7 +42,7 @@ def score(facts, queries, search):
     )
 
 
-def ours(facts, queries, model):
+def ours(facts, queries, unrelated, model):
     with scratch() as folder, serve("--data", folder, env={"FACTKEEP_MODEL": model}) as site:
         agent = site.agent()
         for fact in facts:
@@ -53,10 +54,10 @@ def ours(facts, queries, model):
             assert reply["search"] == ("keywords" if model == "off" else "hybrid")
             return [fact["key"] for fact in reply["facts"]]
 
-        return score(facts, queries, search)
+        return score(facts, queries, search, unrelated)
 
 
-def theirs(facts, queries, name):
+def theirs(facts, queries, unrelated, name):
     with scratch() as folder, Peer(name, folder) as peer:
         for fact in facts:
             key, text = fact["id"], fact["text"]
@@ -64,7 +65,9 @@ def theirs(facts, queries, name):
             if fact.get("keyed"):
                 text = f"{key.replace('_', ' ')}: {text}"
             peer.call("save", fact["group"], key, text)
-        return score(facts, queries, lambda group, q: peer.call("search", group, q, DEPTH)[0])
+        return score(
+            facts, queries, lambda group, q: peer.call("search", group, q, DEPTH)[0], unrelated
+        )
 
 
 def main():
@@ -83,8 +86,9 @@ def main():
                 name = path.name.removesuffix(".facts.jsonl")
                 facts = [fact | {"keyed": folder == OWN} for fact in read(path)]
                 queries = read(folder / f"{name}.queries.jsonl")
+                own = folder / f"{name}.unrelated.txt"
                 for system, run in systems.items():
-                    yield name, system, *run(facts, queries)
+                    yield name, system, *run(facts, queries, own if own.exists() else UNRELATED)
 
     header = ["Set", "System", "hit@1", "hit@5", "MRR", "Facts returned", "For an unrelated query"]
     show("Finding the right fact", header, rows())

@@ -10,10 +10,11 @@ from chalicelib.domain.facts import Fact, MemoryType
 from chalicelib.domain.keys import twin_form
 
 _SHORT_CHARS = 160
-_KINDS = {"procedural": 1, "semantic": 2, "episodic": 3}
+_KINDS = {"procedural": 2, "semantic": 3, "episodic": 4}
 _WHO = re.compile(
-    "(user|preferred|first|full)?(name|language|locale|timezone|city|location|pronouns|allerg.*"
-    "|имя|язык|часовойпояс|город|аллерг.*)"
+    "(?:user|customer|client|my)?(?:preferred|first|full)?"
+    "(?:(?P<name>name|имя|фио)|language|locale|timezone|city|location|pronouns|allerg.*"
+    "|язык|часовойпояс|город|аллерг.*)(?:клиента|пользователя)?"
 )
 
 
@@ -41,6 +42,7 @@ def card_of(ref: str, fact: Fact) -> Card:
 
 
 def _need(fact: Fact, chars: int) -> int:
-    """Who the user is; then rules, facts and events; short before long; new before old."""
-    kind = 0 if _WHO.fullmatch(twin_form(fact.key)) else _KINDS[fact.memory_type]
+    """The name; who else the user is; then rules, facts and events; short first; new first."""
+    who = _WHO.fullmatch(twin_form(fact.key))
+    kind = (0 if who["name"] else 1) if who else _KINDS[fact.memory_type]
     return (kind << 16 | chars // _SHORT_CHARS) * 2**96 - int(fact.version, 16)

@@ -23,6 +23,7 @@ _COUNT_BITS = 3
 _MOST_COUNT = (1 << _COUNT_BITS) - 1
 _TERM_BYTES = 220
 _ROW_BYTES = 130
+_LEAST_START = 3
 
 
 class Index:
@@ -39,6 +40,8 @@ class Index:
         self.vector_sum = np.zeros(width)
         self.vector_count = 0
         self._postings: dict[str, array[int]] = {}
+        self._key_words: dict[str, set[str]] = {}
+        """By their first letters."""
         self.expires = np.zeros(0)
         self.types = np.zeros(0, np.uint8)
         self.lengths = np.zeros(0, np.float32)
@@ -59,7 +62,12 @@ class Index:
         card.row, card.passages = self.rows, len(found)
         if self.rows + len(found) > len(self.expires):
             self._grow((self.rows + len(found)) * 3 // 2 + 8)
-        of_key = [*map(stem, key_words(fact.key))]
+        in_key = key_words(fact.key)
+        of_key = [*map(stem, in_key)]
+        for word in filter(str.isalpha, in_key):
+            alike = self._key_words.setdefault(word[:_LEAST_START], set())
+            self.size += _TERM_BYTES * (word not in alike)
+            alike.add(word)
         postings, known, word_bytes = self._postings, len(self._postings), 0
         for row, (text, *_) in enumerate(found, self.rows):
             listed = terms(text)
@@ -121,6 +129,11 @@ class Index:
         postings = np.array(self._postings.get(term, ()), np.intp)
         postings = postings[mask[postings >> _COUNT_BITS]]
         return postings >> _COUNT_BITS, postings & _MOST_COUNT
+
+    def completions(self, start: str) -> set[str]:
+        """The terms of the keys' words that begin so."""
+        alike = self._key_words.get(start[:_LEAST_START], ())
+        return {stem(word) for word in alike if word.startswith(start)}
 
     def vectors(self, rows: Any) -> Floats:
         found: Floats = self._vectors[rows] * self.scales[rows, None]

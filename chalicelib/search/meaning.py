@@ -12,7 +12,8 @@ import numpy as np
 
 from chalicelib.domain.keys import fold
 from chalicelib.search.embedder import Embedder, Encoded, Floats, unit
-from chalicelib.search.text import FILLER_WORDS, OWNER, Passage
+from chalicelib.search.owner import in_first_person
+from chalicelib.search.text import FILLER_WORDS, OWNER, Passage, stem
 from chalicelib.storage.vectors import Packed
 
 _FILLER_WEIGHT = 0.3
@@ -23,6 +24,9 @@ _SIGN_FIDELITY = 0.8
 _BLOCK = 8
 _NONSENSE = ("xqz", "щыжв", "jkdfhg wrtp", "ъхзщ фцук", "?")
 _SHOUT = re.compile(r"\b(?:[A-ZА-ЯЁ]{6,}|[A-ZА-ЯЁ]{2,}(?: [A-ZА-ЯЁ]+)+)\b")
+_SHORT_WORD = 3
+# Later scripts say more with each letter.
+_LAST_CYRILLIC = "\u04ff"
 _QUERY_HEAD, _QUERY_TAIL = 140, 260
 
 
@@ -32,19 +36,32 @@ class Sought(NamedTuple):
     vector: Floats
     words: Floats
     weights: Floats
+    terms: list[str]
+    """Its words as keywords."""
     vagueness: float
     """How near it is to nonsense, which the model finds a little like every short text."""
+    legible: bool
+    """Whether the model knows any of its words."""
 
 
 def read_query(embedder: Embedder, query: str) -> Sought:
     if len(query) > _QUERY_HEAD + _QUERY_TAIL:
         # A long message asks its question at the start or, more often, at the end.
         query = f"{query[:_QUERY_HEAD]} … {query[-_QUERY_TAIL:]}"
-    encoded = embedder.encode(_calm(query))
-    words, vectors = _words(encoded)
+    encoded = embedder.encode(_calm(in_first_person(query)))
+    words, vectors, sizes = _words(encoded)
     weights = np.array([_FILLER_WEIGHT if fold(w) in FILLER_WORDS else 1 for w in words], "f")
     vagueness = float(encoded.vector @ _nonsense(embedder))
-    return Sought(encoded.vector, vectors, weights / weights.sum(), vagueness)
+    legible = any(map(_known, words, sizes))
+    terms = [stem(fold(word)) for word in words]
+    return Sought(encoded.vector, vectors, weights / weights.sum(), terms, vagueness, legible)
+
+
+def _known(word: str, pieces: int) -> bool:
+    """The tokenizer spells out a word it has never met, in pieces of a letter or two."""
+    if len(word) <= _SHORT_WORD or not word[0].isalpha() or word[0] > _LAST_CYRILLIC:
+        return bool(word) and pieces < _SHORT_WORD
+    return len(word) > 2 * pieces or fold(word) in FILLER_WORDS
 
 
 @lru_cache(maxsize=1)
@@ -66,7 +83,7 @@ def read_passage(embedder: Embedder, passage: Passage) -> Packed:
 
 
 def word_matches(sought: Sought, packed_words: list[bytes]) -> Floats:
-    """For each passage, how well the query's words are each met by one of its own."""
+    """A row for each passage: how well each of the query's words is met by one of its own."""
     width = len(sought.vector)
     packed = b"".join(packed_words)
     # In small blocks, BLAS stays on this thread. Its own threads would spin and starve requests.
@@ -75,9 +92,8 @@ def word_matches(sought: Sought, packed_words: list[bytes]) -> Floats:
     dots = signs.astype(np.float32) @ np.ascontiguousarray(sought.words.T)
     edges = np.cumsum([0, *map(len, packed_words)]) // (width // 8)
     best = np.maximum.reduceat(dots.reshape(-1, len(sought.words))[: edges[-1]], edges[:-1])
-    cosines = (2 * best - sought.words.sum(1)) / (_SIGN_FIDELITY * width**0.5)
-    matches: Floats = cosines @ sought.weights
-    return matches
+    cosines: Floats = (2 * best - sought.words.sum(1)) / (_SIGN_FIDELITY * width**0.5)
+    return cosines
 
 
 def _calm(text: str) -> str:
@@ -85,7 +101,8 @@ def _calm(text: str) -> str:
     return _SHOUT.sub(lambda found: found[0].lower(), text)
 
 
-def _words(encoded: Encoded) -> tuple[list[str], Floats]:
+def _words(encoded: Encoded) -> tuple[list[str], Floats, list[int]]:
+    """The words, their vectors, and how many pieces each has."""
     words: list[str] = []
     kept: list[int] = []
     starts: list[int] = []
@@ -99,7 +116,7 @@ def _words(encoded: Encoded) -> tuple[list[str], Floats]:
         words[-1] += letters
         kept.append(index)
     if not words:
-        return [""], encoded.vector[None]
-    sizes = np.diff([*starts, len(kept)]).astype(np.float32)
-    means = np.add.reduceat(encoded.states[kept], starts) / sizes[:, None]
-    return words, unit(means - _SENTENCE_SHARE * encoded.states.mean(0))
+        return [""], encoded.vector[None], [0]
+    sizes = np.diff([*starts, len(kept)])
+    means = np.add.reduceat(encoded.states[kept], starts) / sizes[:, None].astype(np.float32)
+    return words, unit(means - _SENTENCE_SHARE * encoded.states.mean(0)), sizes.tolist()

@@ -17,27 +17,39 @@ from chalicelib.search.cards import Card
 from chalicelib.search.embedder import Floats, unit
 from chalicelib.search.index import Index, Mask, Rows
 from chalicelib.search.meaning import Sought, word_matches
-from chalicelib.search.text import cyrillic_share, query_terms
+from chalicelib.search.owner import about_owner, owner_terms
+from chalicelib.search.standout import LONG_PASSAGES, with_standout
+from chalicelib.search.text import FILLER_WORDS, cyrillic_share, key_words, query_terms, stem
 
 _K1, _B = 1.2, 0.75
 _MOST_TERMS = 128
+_OWNER_WEIGHT = 0.2
+_MOST_STARTS = 3
+_BEGUN = 0.3
 # Above this many rows, signs choose the rows that are worth an exact cosine.
 _EXACT_ROWS = 1_000
 _FINALISTS = 48
 _FINALISTS_OF_A_FACT = 6
+_MOST_LONG = 3
 
 _QUICK_MEANING = 0.6
 _WORDS, _SENTENCE, _KEYWORDS = 0.6, 0.25, 0.15
+_FILLER_RARITY, _LEAST_SPREAD = 0.5, 0.1
+# A long passage has more words that can match by luck.
+_LENGTH_COST = 0.01
 # A passage in another script cannot share keywords, so part of its cosine stands in for them.
 _OTHER_SCRIPT = 0.5
 # What all of a collection's vectors share tells none apart. A few facts are no sample of that.
 _CENTRE_PRIOR = 20
 
 # True matches on short facts can be faint, so the first places ask less than later ones do.
-_FIRST_FLOORS = (0.19, 0.22, 0.22, 0.22, 0.22)
+_FIRST_FLOORS = (0.21, 0.22, 0.22, 0.22, 0.22)
 _CLOSE = 0.36
-_MOST_FAINT = 3
+_FEW_WORDS = 2
+# A question about the user is more often answered by a faint match than any other is.
+_MOST_FAINT, _MOST_FAINT_OF_OWNER = 2, 3
 _VAGUE, _VAGUE_COST = 0.5, 0.6
+_ILLEGIBLE = 0.25
 # The best of many unrelated facts looks better than the best of a few.
 _CHANCE, _FEW = 0.025, 50
 _FIRST_SHARE_OF_BEST, _SHARE_OF_BEST = 0.5, 0.7
@@ -46,7 +58,16 @@ _KEYWORD_SHARE_OF_BEST = 0.25
 
 class Query:
     def __init__(self, text: str, sought: Sought | None, memory_type: MemoryType | None) -> None:
-        self.terms = query_terms(text)[-_MOST_TERMS:]
+        of_owner = owner_terms(text)
+        self.terms = {
+            term: _OWNER_WEIGHT if term in of_owner else 1
+            for term in query_terms(text)[-_MOST_TERMS:]
+        }
+        found = key_words(text)
+        like_a_key = len(found) <= _MOST_STARTS and FILLER_WORDS.isdisjoint(found)
+        self.starts = found if like_a_key else []
+        """Words that may be cut short, as in `deliv addr`."""
+        self.most_faint = _MOST_FAINT_OF_OWNER if about_owner(text) else _MOST_FAINT
         self.as_key = twin_form(text)
         self.cyrillic = cyrillic_share(text) > 0.4
         self.sought = sought
@@ -57,7 +78,8 @@ class Hit(NamedTuple):
     source: int
     """Which of the indexes holds it."""
     card: Card
-    passage: int
+    passages: tuple[int, ...]
+    """Those that matched, best first."""
     close: bool
     """False for a faint match, which is offered only for want of better ones."""
 
@@ -80,7 +102,10 @@ class _Ranking:
         self._open = np.concatenate(masks)
         self._total = int(np.count_nonzero(self._open))
         self._chance = _CHANCE * log(max(1, self._total / _FEW))
-        self._keywords = self._keyword_scores(masks)
+        self._rarity: dict[str, float] = {}
+        """From 0 to 1, for each of the query's terms."""
+        self._begun = self._begun_rows(masks)
+        self._keywords = np.maximum(self._keyword_scores(masks), self._begun)
         # Ties go to the narrower scope.
         self._ties = 1e-7 * np.concatenate(
             [index.order[: index.rows] - 10 * place for place, index in enumerate(indexes)]
@@ -96,6 +121,9 @@ class _Ranking:
         quick = np.where(self._open, self._quick(cosines) + self._ties, -np.inf)
         rows = self._finalists(quick)
         hits, floor = self._compare(rows, sought, cosines[rows])
+        long = [n for n, hit in enumerate(hits) if hit.card.embedded >= LONG_PASSAGES]
+        for n in long[:_MOST_LONG]:
+            hits[n] = self._with_standout(hits[n], sought)
         evidence = np.maximum(cosines - _discount(sought), self._keyword_evidence(slice(None)))
         wanted = self._open & (evidence >= floor)
         wanted[rows] = False
@@ -104,18 +132,38 @@ class _Ranking:
     def _column(self, name: str) -> NDArray[Any]:
         return np.concatenate([getattr(index, name)[: index.rows] for index in self._indexes])
 
+    def _holding(self, term: str, masks: list[Mask]) -> tuple[Rows, Rows]:
+        found = [i.holding(term, mask) for i, mask in zip(self._indexes, masks, strict=True)]
+        rows = np.concatenate([f[0] + at for f, at in zip(found, self._starts, strict=False)])
+        return rows, np.concatenate([f[1] for f in found])
+
+    def _begun_rows(self, masks: list[Mask]) -> Mask:
+        """Rows with all of the query's words, when some are only the start of a key's word."""
+        met = np.zeros(len(self._open), np.uint8)
+        completed = False
+        for start in self._query.starts:
+            holds = np.zeros_like(self._open)
+            holds[self._holding(stem(start), masks)[0]] = True
+            if not holds.any():
+                completed = True
+                terms = {term for index in self._indexes for term in index.completions(start)}
+                for term in sorted(terms)[:_MOST_TERMS]:
+                    holds[self._holding(term, masks)[0]] = True
+            met += holds
+        begun: Mask = (met == len(self._query.starts)) & completed
+        return begun
+
     def _keyword_scores(self, masks: list[Mask]) -> Floats:
         """BM25 over the query's total IDF: about 1 where a passage holds every term."""
         lengths = self._column("lengths")
         mean_length = float(lengths.sum(where=self._open)) / self._total
         scores = np.zeros(len(lengths), np.float32)
         total_idf = 1e-9
-        for term in self._query.terms:
-            found = [i.holding(term, mask) for i, mask in zip(self._indexes, masks, strict=True)]
-            rows = np.concatenate([f[0] + at for f, at in zip(found, self._starts, strict=False)])
-            counts = np.concatenate([f[1] for f in found])
-            idf = log(1 + (self._total - len(rows) + 0.5) / (len(rows) + 0.5))
+        for term, weight in self._query.terms.items():
+            rows, counts = self._holding(term, masks)
+            idf = weight * log(1 + (self._total - len(rows) + 0.5) / (len(rows) + 0.5))
             total_idf += idf
+            self._rarity[term] = idf / log(2 * self._total + 2)
             damping = _K1 * (1 - _B + _B / mean_length * lengths[rows])
             scores[rows] += idf * (_K1 + 1) * counts / (counts + damping)
         return scores / np.float32(total_idf)
@@ -165,13 +213,21 @@ class _Ranking:
                 rows.append(row)
         return np.array(rows[:_FINALISTS])
 
+    def _with_standout(self, hit: Hit, sought: Sought) -> Hit:
+        rows = slice(hit.card.row, hit.card.row + hit.card.embedded)
+        vectors = self._indexes[hit.source].vectors(rows)
+        return hit._replace(passages=with_standout(hit.passages, vectors, sought.vector))
+
     def _compare(self, rows: Rows, sought: Sought, cosines: Floats) -> tuple[list[Hit], float]:
         """The finalists that are no noise, in order, and what any further passage must reach."""
         located = self._located(rows)
         places = [(self._indexes[source], card.row + at) for _, source, card, at in located]
-        by_word = cosines.copy()
+        # Where words have no vectors, the passage's cosine stands in.
+        by_word = np.tile(cosines, (3, 1))
         if known := [n for n, (index, row) in enumerate(places) if index.words[row]]:
-            by_word[known] = word_matches(sought, [places[n][0].words[places[n][1]] for n in known])
+            packed = [places[n][0].words[places[n][1]] for n in known]
+            by_word[:, known] = self._by_word(sought, packed)
+        lengths = np.array([index.lengths[row] for index, row in places])
         vectors = np.array([index.vectors(row) for index, row in places])
         centre = np.asarray(
             sum(index.vector_sum for index in self._indexes)
@@ -182,9 +238,11 @@ class _Ranking:
         centred = np.where(vectors.any(1), centred, cosines)
         keywords = np.maximum(self._keywords[rows], self._foreign[rows] * cosines)
         named = np.array([twin_form(card.key) == self._query.as_key for _, _, card, _ in located])
-        scores = _WORDS * by_word + _SENTENCE * centred + _KEYWORDS * keywords + named
-        meaning = (by_word + cosines) / 2 - _discount(sought)
-        evidence = np.maximum(np.maximum(meaning, self._keyword_evidence(rows)), named * _CLOSE * 2)
+        scores = _WORDS * by_word[0] + _SENTENCE * centred + _KEYWORDS * keywords + named
+        scores += _BEGUN * self._begun[rows] - _LENGTH_COST * np.log(lengths)
+        meaning = (by_word[1:] + cosines) / 2 - _discount(sought)
+        literal = np.maximum(self._keyword_evidence(rows), named * _CLOSE * 2)
+        evidence, sure = np.maximum(meaning, literal)
 
         close = _CLOSE + self._chance
         best = float(evidence.max())
@@ -195,10 +253,25 @@ class _Ranking:
         hits: dict[int, Hit] = {}
         for n in np.argsort(-scores - self._ties[rows]).tolist():
             _, source, card, passage = located[n]
-            if evidence[n] >= (floors[len(hits)] if len(hits) < len(floors) else floor):
-                hits.setdefault(id(card), Hit(source, card, passage, bool(evidence[n] >= close)))
+            if hit := hits.get(id(card)):
+                if evidence[n] >= floors[0]:
+                    hits[id(card)] = hit._replace(passages=(*hit.passages, passage))
+            elif evidence[n] >= (floors[len(hits)] if len(hits) < len(floors) else floor):
+                hits[id(card)] = Hit(source, card, (passage,), bool(sure[n] >= close))
         found = list(hits.values())
-        return (found if best >= _CLOSE else found[:_MOST_FAINT]), floor
+        return (found if sure.max() >= _CLOSE else found[: self._query.most_faint]), floor
+
+    def _by_word(self, sought: Sought, packed: list[bytes]) -> list[Floats]:
+        """How well passages meet the query's words: for ordering, on the whole, and at worst."""
+        met = word_matches(sought, packed)
+        rarity = np.array([self._rarity.get(term, _FILLER_RARITY) for term in sought.terms])
+        # Rare words count more, and no word decides alone because its matches vary widely.
+        weights = sought.weights * np.sqrt(rarity) / (met.std(0) + _LEAST_SPREAD)
+        whole = met @ sought.weights
+        # A phone number is no close match for "passport number": each of a few words counts.
+        telling = met[:, sought.weights == sought.weights.max()]
+        worst = telling.min(1) if telling.shape[1] <= _FEW_WORDS else whole
+        return [met @ (weights / weights.sum()), whole, worst]
 
     def _fill(self, hits: list[Hit], scores: NDArray[Any], wanted: Mask, count: int) -> list[Hit]:
         """Adds the wanted rows' facts in the order of their scores."""
@@ -207,7 +280,7 @@ class _Ranking:
         while len(found) < count and len(left):
             best = _best(scores[left], 2 * count + len(left) // 50)
             for _, source, card, passage in self._located(left[best]):
-                found.setdefault(id(card), Hit(source, card, passage, True))
+                found.setdefault(id(card), Hit(source, card, (passage,), True))
             left = np.delete(left, best)
         return list(found.values())[:count]
 
@@ -223,7 +296,7 @@ class _Ranking:
 
 
 def _discount(sought: Sought) -> float:
-    return _VAGUE_COST * max(0, sought.vagueness - _VAGUE)
+    return _VAGUE_COST * max(0, sought.vagueness - _VAGUE) + (0 if sought.legible else _ILLEGIBLE)
 
 
 def _best(scores: NDArray[Any], count: int) -> Rows:

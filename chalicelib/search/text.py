@@ -19,7 +19,6 @@ _TERSE_WORDS = 4
 _LEAST_CHARS = 50
 # The largest values get longer passages, so that their vectors fit in one item.
 _MOST_PASSAGES = 800
-_TERSE_WORDS = 4
 _TITLE_CHARS = 80
 # The first end of a sentence; failing that, the last end of a clause or word.
 _BREAKS = [re.compile(end) for end in (r".*?(\n|[.!?…]\s)", r".*[;,]\s", r".*\s")]

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from heapq import nsmallest
 from operator import attrgetter
-from typing import Annotated
+from typing import Annotated, NotRequired
 
 from pydantic import Field
 from typing_extensions import TypedDict
@@ -46,6 +46,10 @@ class ContextRequest(inputs.Input):
 class ContextBlock(TypedDict):
     text: str
     facts: list[FactView]
+    pending: NotRequired[int]
+    """How many facts could be found by keywords only. Absent when there are none."""
+    note: NotRequired[str]
+    """Present if the facts were read in part, or chosen without the model."""
 
 
 class Context:
@@ -74,7 +78,15 @@ class Context:
                 room -= len(made[0])
         lines.sort(key=lambda line: (_ORDER.index(line[1]["scope"]), line[1]["key"]))
         text = "".join(line for line, _ in lines)
-        return {"text": text and _OPENING + text + _CLOSING, "facts": [view for _, view in lines]}
+        block: ContextBlock = {
+            "text": text and _OPENING + text + _CLOSING,
+            "facts": [view for _, view in lines],
+        }
+        if pending := self._recall.pending(survey) if query else 0:
+            block["pending"] = pending
+        if note := self._recall.note(survey, pending, searched=bool(query)):
+            block["note"] = note
+        return block
 
     def _wanted(
         self, survey: Survey, relevant: list[Match], room: int, longest: int, *, everything: bool
@@ -92,9 +104,10 @@ class Context:
         if not everything:
             # Past events come up only when the message is about them.
             profile = [match for match in profile if match.card.memory_type != "episodic"]
-        first = list(_within(profile, int(room * _PROFILE_SHARE), longest))
+        # However small its share, the profile's first fact is wanted.
+        first = [*profile[:1], *_within(profile, int(room * _PROFILE_SHARE), longest)]
         # Of two entries for one fact the earlier stays, with the passage that matched.
-        chosen = {(m.space, m.card.ref): m for m in relevant[:1]}
+        chosen = {(m.space, m.card.ref): m for m in relevant[:1] if m.close}
         matched = {(m.space, m.card.ref): m for m in relevant}
         rest = [match for matches in standing.values() for match in matches]
         rest = sorted([*profile, *rest], key=lambda m: (m.space.shared, m.card.need))

@@ -39,7 +39,7 @@ _FEW_FACTS = 500
 class Match(NamedTuple):
     space: Space
     card: Card
-    passage: int = 0
+    passages: tuple[int, ...] = (0,)
     close: bool = True
 
 
@@ -75,8 +75,7 @@ class Recall:
         survey = self.survey(spaces)
         matches = self.rank(survey, query, end + 1, call.memory_type)
         found = self.fetch(matches[start:end])
-        now = self._clock()
-        pending = sum(mirror.pending(now) for mirror in survey.mirrors)
+        pending = self.pending(survey)
         reply: Listed = {
             "facts": [matching_view(fact, match) for match, fact in found],
             "next_cursor": make_cursor(listing, end) if len(matches) > end else None,
@@ -84,7 +83,7 @@ class Recall:
             "search": "hybrid" if survey.embedder else "keywords",
         }
         faint = bool(matches) and not any(match.close for match in matches)
-        if note := self._note(survey, pending, faint):
+        if note := self.note(survey, pending, faint=faint):
             reply["note"] = note
         return reply
 
@@ -191,7 +190,14 @@ class Recall:
             self._indexer = Indexer(self._facts, embedder, self._clock)
         return self._indexer
 
-    def _note(self, survey: Survey, pending: int, faint: bool) -> str:
+    def pending(self, survey: Survey) -> int:
+        now = self._clock()
+        return sum(mirror.pending(now) for mirror in survey.mirrors)
+
+    def note(
+        self, survey: Survey, pending: int, *, searched: bool = True, faint: bool = False
+    ) -> str:
+        """What a reply must say about its own gaps."""
         notes = []
         if large := [mirror.space.scope for mirror in survey.mirrors if mirror.too_large]:
             notes.append(
@@ -200,7 +206,7 @@ class Recall:
             )
         elif not survey.whole:
             notes.append("Not all facts could be read in time. Search again to cover more.")
-        if survey.embedder is None:
+        if searched and survey.embedder is None:
             notes.append(f"Searched by keywords only: {self._model.absence}.")
         elif pending:
             notes.append(f"Facts that can so far be found by keywords only: {pending:,}.")
@@ -210,19 +216,14 @@ class Recall:
 
 
 def matching_view(fact: Fact, match: Match) -> FactView:
-    """A long value is cut around the passage that matched."""
+    """A long value is cut to the passages that matched."""
     view = brief_view(fact)
-    if view.get("truncated") and match.passage:
+    if view.get("truncated") and match.passages != (0,):
         view["value"] = excerpt(fact, match, limits.EXCERPT_CHARS)
     return view
 
 
 def excerpt(fact: Fact, match: Match, chars: int) -> str:
-    from chalicelib.search.text import passages, value_text
+    from chalicelib.search.excerpts import cut
 
-    text, found = value_text(fact), passages(fact)
-    start = found[match.passage].start
-    # The passage before it gives it a beginning, if there is room for both.
-    before = found[max(0, match.passage - 1)].start
-    start = before if 0 < start - before <= chars // 3 else start
-    return (f"…{text[start:]}" if start else text)[:chars]
+    return cut(fact, match.passages, chars)

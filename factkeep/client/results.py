@@ -69,6 +69,8 @@ class Deleted(Struct, frozen=True):
 class Context(Struct, frozen=True):
     text: str
     facts: list[Fact]
+    pending: int = 0
+    note: str | None = None
 
     def __str__(self) -> str:
         return self.text

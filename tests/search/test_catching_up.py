@@ -15,7 +15,7 @@ from chalicelib.storage.vectors import ITEM_BYTES, fitted
 
 sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
 NOTES = {f"n{n}": f"invoice {n}" for n in range(20)} | {"home": "Казань"}
-WHERE = "where does the user live"
+WHERE = "where do I live"
 
 
 def test_keywords_cover_an_import_until_the_pass_has_embedded_it(

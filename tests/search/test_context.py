@@ -50,6 +50,26 @@ def test_the_name_and_the_relevant_fact_outlast_a_crowd(profile, load, service):
     assert {"name", "pet"} <= set(keys(profile, query="what is my cat called", max_chars=400))
 
 
+@pytest.mark.parametrize("query", [None, "Привет!"])
+def test_a_tight_block_keeps_the_name(profile, query):
+    for key in ("language", "timezone", "location", "email"):
+        profile.save(key, "ru")
+    for budget in (110, 150, 250):
+        assert "name" in keys(profile, query=query, max_chars=budget)
+
+
+def test_it_says_when_it_was_built_without_the_model(profile, elsewhere):
+    other = elsewhere(profile, None, model="off")
+    assert "keywords only" in block(other, query="cat")["note"]
+    assert set(block(other)) == set(block(profile, query="cat")) == {"text", "facts"}
+
+
+def test_it_says_how_many_facts_are_pending(ivan, load, no_time_to_embed):
+    load({f"n{n}": f"invoice {n}" for n in range(100)})
+    reply = block(ivan, query="invoice")
+    assert reply["pending"] > 0 and "keywords only" in reply["note"]
+
+
 def test_every_budget_is_kept_and_facts_agree_with_text(profile, policy):
     profile.save("handbook", policy, scope="project")
     profile.save("quotes", '<"\n' * 200)

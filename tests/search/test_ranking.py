@@ -1,3 +1,5 @@
+import random
+
 import pytest
 
 from benchmarks import recall as benchmark
@@ -34,13 +36,59 @@ def test_most_keyed_questions_are_answered_and_unrelated_ones_get_little(bot):
     assert first > 68 and five > 88 and unrelated < 2
 
 
-@pytest.mark.parametrize(
-    "query", ["квантовая хромодинамика", "the French revolution", "?!", "ывапролд"]
-)
-def test_a_query_that_matches_nothing_offers_no_close_match(profile, query):
-    reply = profile.list(query=query)
-    assert reply["facts"] == [] or "Nothing matches closely" in reply["note"]
-    assert len(reply["facts"]) <= 2 and reply["next_cursor"] is None
+@pytest.fixture
+def customer(profile):
+    for key, value in {
+        "plan": "Премиум",
+        "subscription": "Премиум",
+        "payment": "карта",
+        "phone": "+7 495 000-00-00",
+        "order_id": "A-10293",
+        "delivery_address": "ул. Баумана, 5",
+        "hobby": "рыбалка",
+        "language": "русский",
+        "car": "Лада Веста",
+    }.items():
+        profile.save(key, value)
+    return profile
+
+
+def test_a_word_for_the_owner_does_not_lead_the_search(customer, embedded):
+    customer.save("note", "постоянный клиент, a loyal customer")
+    for query in ("где живёт клиент", "Where does the customer live?", "город нашего клиента"):
+        assert customer.keys(query=query)[0] == "city", query
+    embedded.clear()
+    assert customer.keys(query="клиент")[0] == "note"
+    assert embedded == ["клиент"]
+
+
+def test_a_query_that_matches_nothing_gets_two_faint_facts_at_most(customer):
+    for query in ("курс биткоина", "kubernetes ingress", "номер паспорта", "the French revolution"):
+        reply = customer.list(query=query)
+        assert reply["facts"] == [] or "Nothing matches closely" in reply["note"], query
+        assert len(reply["facts"]) <= 2 and reply["next_cursor"] is None, query
+
+
+def test_gibberish_gets_nothing_unless_a_fact_holds_it(customer):
+    for query in ("zzzzqqq", "asdfgh", "!!!", "?!", "ывапролд", "йцукен"):
+        assert customer.keys(query=query) == [], query
+    customer.save("promo", "ZZZZQQQ")
+    assert customer.keys(query="zzzzqqq") == ["promo"]
+
+
+@pytest.mark.parametrize("model", ["on", "off"])
+def test_the_start_of_a_word_finds_its_key(customer, elsewhere, model):
+    agent = customer if model == "on" else elsewhere(customer, None, model="off")
+    for query in ("addr", "deliv", "Deliv_Addr", "delivery addr"):
+        assert agent.keys(query=query)[0] == "delivery_address", query
+    assert agent.keys(query="fav") == ["favorite_color"]
+    customer.delete("favorite_color")
+    assert "favorite_color" not in agent.keys(query="fav")
+
+
+def test_a_whole_word_comes_before_a_key_that_it_only_begins(customer):
+    customer.save("category", "B2")
+    assert customer.keys(query="cat")[:2] == ["pet", "category"]
 
 
 @pytest.mark.parametrize("model", ["on", "off"])
@@ -79,6 +127,37 @@ def test_a_rule_deep_in_a_long_policy_is_found_and_shown(profile, policy):
     [found] = [fact for fact in reply["facts"] if fact["key"] == "handbook"]
     assert found is reply["facts"][0] and found["truncated"]
     assert "kept on a leash" in found["value"] and len(found["value"]) <= 1_000
+
+
+def test_rules_in_a_policy_too_long_to_compare_by_word_are_shown(profile, service):
+    chance = random.Random(1)
+    parts = (
+        "The department head|Each employee|The finance team|A contractor|Internal audit",
+        "must review|shall file|approves|keeps a copy of|signs|may request",
+        "the quarterly report|purchase orders|vendor contracts|timesheets|the training plan",
+        "within five working days.|before the end of the month.|using the approved template.",
+    )
+    lines = [" ".join(chance.choice(part.split("|")) for part in parts) for _ in range(600)]
+    lines[170] = "Gifts from suppliers worth over 50 euros must be refused."
+    lines[480] = "Passwords must be changed every ninety days."
+    profile.save("handbook", " ".join(lines), scope="project")
+    assert service.maintenance.run(60)
+    for query, line in {
+        "may I accept a present from a vendor": 170,
+        "можно ли принять подарок от поставщика": 170,
+        "как часто менять пароль": 480,
+    }.items():
+        found = profile.list(query=query)["facts"][0]["value"]
+        assert lines[line] in found and len(found) <= 1_000, query
+        assert lines[line] in profile.post("/v1/context", {"query": query})["text"], query
+
+
+def test_an_excerpt_shows_matches_that_stand_far_apart(ivan, policy):
+    ivan.save("handbook", f"Dogs must be vaccinated before their first visit here.\n{policy}")
+    while (reply := ivan.list(query="dogs"))["pending"]:
+        pass
+    shown = reply["facts"][0]["value"]
+    assert shown.startswith("Dogs must be vaccinated") and "kept on a leash" in shown
 
 
 def test_one_long_fact_does_not_crowd_out_the_rest(ivan):
