@@ -61,7 +61,7 @@ def _known(word: str, pieces: int) -> bool:
     """The tokenizer spells out a word it has never met, in pieces of a letter or two."""
     if len(word) <= _SHORT_WORD or not word[0].isalpha() or word[0] > _LAST_CYRILLIC:
         return bool(word) and pieces < _SHORT_WORD
-    return len(word) > 2 * pieces or fold(word) in FILLER_WORDS
+    return sum(map(str.isalpha, word)) > 2 * pieces or fold(word) in FILLER_WORDS
 
 
 @lru_cache(maxsize=1)

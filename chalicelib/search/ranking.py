@@ -43,7 +43,8 @@ _OTHER_SCRIPT = 0.5
 _CENTRE_PRIOR = 20
 
 # True matches on short facts can be faint, so the first places ask less than later ones do.
-_FIRST_FLOORS = (0.21, 0.22, 0.22, 0.22, 0.22)
+_FIRST_FLOORS = (0.19, 0.22, 0.22, 0.22, 0.22)
+_LOWEST_FLOOR = 0.21
 _CLOSE = 0.36
 _FEW_WORDS = 2
 # A question about the user is more often answered by a faint match than any other is.
@@ -248,7 +249,7 @@ class _Ranking:
         best = float(evidence.max())
         floor = max(close, _SHARE_OF_BEST * best)
         # A strong match does not hide others that are close themselves.
-        least = min(close, _FIRST_SHARE_OF_BEST * best)
+        least = max(_LOWEST_FLOOR, min(close, _FIRST_SHARE_OF_BEST * best))
         floors = [max(first + self._chance, least) for first in _FIRST_FLOORS]
         hits: dict[int, Hit] = {}
         for n in np.argsort(-scores - self._ties[rows]).tolist():

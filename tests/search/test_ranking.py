@@ -70,7 +70,7 @@ def test_a_query_that_matches_nothing_gets_two_faint_facts_at_most(customer):
 
 
 def test_gibberish_gets_nothing_unless_a_fact_holds_it(customer):
-    for query in ("zzzzqqq", "asdfgh", "!!!", "?!", "ывапролд", "йцукен"):
+    for query in ("zzzzqqq", "asdfgh", "!!!", "?!", "ывапролд", "йцукен", "qqwwzz789"):
         assert customer.keys(query=query) == [], query
     customer.save("promo", "ZZZZQQQ")
     assert customer.keys(query="zzzzqqq") == ["promo"]
