@@ -6,6 +6,7 @@ from typing import Any, cast
 from chalicelib.domain.arguments import DeleteMemory, ListMemories, RetrieveMemory, SaveMemory
 from chalicelib.domain.clock import Clock, Deadline
 from chalicelib.domain.facts import Fact, Scope, check_unlocked, check_version, expiry
+from chalicelib.domain.hurry import before_slow_work
 from chalicelib.domain.identity import AgentCaller
 from chalicelib.domain.limits import EXCERPT_CHARS, PAGE_CHARS
 from chalicelib.domain.replies import Deleted, Listed, Progress, Retrieved, Saved
@@ -70,6 +71,7 @@ class Memory:
         spaces = spaces_of(caller, caller.readable(call.scope))
         facts = self._facts.live(spaces, ref_of(call.key), self._clock())
         if not facts:
+            before_slow_work()
             near = self._recall.near_keys(spaces, call.key)
             return {"found": False, "similar": [brief_view(fact) for fact in near]}
         if len(facts) == 1:
@@ -83,6 +85,7 @@ class Memory:
         """List facts, or rank them by a query."""
         spaces = spaces_of(caller, caller.readable(call.scope))
         if call.query and not call.query.isspace():
+            before_slow_work()
             return self._recall.search(spaces, call)
         now = self._clock()
         order = {space.scope: index for index, space in enumerate(spaces)}

@@ -6,6 +6,7 @@ from typing import TypeVar
 from chalicelib.domain import limits
 from chalicelib.domain.clock import Deadline
 from chalicelib.domain.cursors import make_cursor, read_cursor
+from chalicelib.domain.hurry import before_slow_work
 from chalicelib.domain.inputs import Paging
 
 T = TypeVar("T")
@@ -27,7 +28,9 @@ def page_of(
     deadline = Deadline(budget)
     rows: list[T] = []
     used = 0
-    for row in read(last):
+    for number, row in enumerate(read(last)):
+        if number > limits.PAGE_MAX:
+            before_slow_work()
         if keep(row):
             if len(rows) == paging.limit or used > room:
                 return rows, make_cursor(listing, last)

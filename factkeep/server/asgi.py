@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable, MutableMapping
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from typing import Any
 from urllib.parse import parse_qs
 
@@ -11,6 +12,8 @@ from chalicelib.api.gateway import single_headers
 from chalicelib.api.routing import match
 from chalicelib.domain import limits
 from chalicelib.domain.errors import BadInput, FactkeepError
+from chalicelib.domain.hurry import if_quick
+from chalicelib.tools.catalog import TOOLS
 
 Message = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[Message]]
@@ -18,10 +21,14 @@ Send = Callable[[Message], Awaitable[None]]
 LambdaHandler = Callable[[Any, Any], dict[str, Any]]
 
 _THREADS = 32
+_READS = {"/health", *(f"/v1/tools/{tool.name}" for tool in TOOLS.values() if not tool.writes)}
+_SMALL_BODY = 4_096
 
 
 class Gateway:
-    def __init__(self, handler: LambdaHandler) -> None:
+    def __init__(self, handler: LambdaHandler, *, local_store: bool = False) -> None:
+        # A read of a local store takes less time than handing it to a thread and back.
+        self._quick_paths = _READS if local_store else set()
         self._handler = handler
         self._pool = ThreadPoolExecutor(_THREADS, "request")
 
@@ -36,8 +43,11 @@ class Gateway:
             refusal = error_response(error)
             await _reply(send, refusal.status, refusal.headers, refusal.body)
             return
-        loop = asyncio.get_running_loop()
-        reply = await loop.run_in_executor(self._pool, self._handler, event, None)
+        call = partial(self._handler, event, None)
+        quick = scope["path"] in self._quick_paths and len(body) <= _SMALL_BODY
+        reply = if_quick(call) if quick else None
+        if reply is None:
+            reply = await asyncio.get_running_loop().run_in_executor(self._pool, call)
         await _reply(send, reply["statusCode"], reply["headers"], reply["body"].encode())
 
     def close(self) -> None:

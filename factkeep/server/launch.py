@@ -29,7 +29,7 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         upkeep = Upkeep(service, api.observer.failure)
         upkeep.start()
         try:
-            with closing(Gateway(make_app(api))) as gateway:
+            with closing(Gateway(make_app(api), local_store=not settings.table)) as gateway:
                 http_server(gateway).run([listener])
         finally:
             upkeep.stop()

@@ -18,12 +18,14 @@ ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
 class ThreadServer:
     """Serves whichever Lambda handler was last put in `handler`."""
 
-    def __init__(self):
+    def __init__(self, **options):
         self.handler = None
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self._server = http_server(Gateway(lambda event, context: self.handler(event, context)))
+        self._server = http_server(
+            Gateway(lambda event, context: self.handler(event, context), **options)
+        )
         self._thread = threading.Thread(target=self._server.run, args=([self._listener],))
         self._thread.start()
 
