@@ -54,9 +54,9 @@ CASES: list[tuple[str, str, Json, Json]] = [
     ("Save, the same", "save_memory", {"key": "city", "value": "Москва"}, {}),
     ("Save, new, retry-safe", "save_memory", {"key": "job", "value": "врач"}, _RETRY),
     ("Save, new value, retry-safe", "save_memory", {"key": "job", "value": "пилот"}, _RETRY),
-    ("Delete", "delete_memory", {"key": "fact_3"}, {}),
     ("List 50", "list_memories", {}, {}),
     ("Search, 10 results", "list_memories", {"query": "где живёт клиент", "limit": 10}, {}),
+    ("Delete", "delete_memory", {"key": "fact_3"}, {}),
 ]
 
 
@@ -190,6 +190,7 @@ def measure(service: Service, client: Any) -> Iterator[list[object]]:
         ratio = took["handler"] / took["bare"]
         yield [name, took["handler"], took["bare"], ratio, len(traffic), reads, writes, price]
 
+    service.maintenance.run(60)
     call("save_memory", {"key": "pet", "value": "кошка Муся"}, {})
     before = items()
     traffic = record(client, partial(service.maintenance.run, 60))

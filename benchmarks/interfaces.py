@@ -118,10 +118,11 @@ def main() -> None:
                 Memory(site.url, agent.key, user="user-7", thread="chat") as remote,
                 Memory(data=folder / "local", user="user-7", thread="chat") as local,
             ):
-                tools(agent, remote, local)
                 other_calls(site, remote.bind("user-8"))
-            commands(site.url)
-            console(site.url)
+                commands(site.url)
+                console(site.url)
+                # Last, since its large values keep the server embedding for a while.
+                tools(agent, remote, local)
 
 
 if __name__ == "__main__":

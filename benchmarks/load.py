@@ -1,4 +1,4 @@
-"""Requests a second over HTTP beside an empty route, and 64 clients for a minute."""
+"""Requests a second over HTTP beside an empty route, and 64 clients for three minutes."""
 
 import asyncio
 import json
@@ -17,7 +17,7 @@ from tests.support.servers import serve
 CLIENTS = 64
 _USERS = 500
 _SECONDS = 4
-_SOAK_SECONDS = 60
+_SOAK_SECONDS = 180
 
 Call = Callable[[int], tuple[str, dict[str, object] | None]]
 """From a client's number, its next path and body."""
@@ -84,15 +84,15 @@ def main() -> None:
 
             statuses: Counter[int] = Counter()
             memory = []
-            for _ in range(4):
-                statuses += asyncio.run(drive(site.url, agent.key, mixed, _SOAK_SECONDS / 4))
+            for _ in range(6):
+                statuses += asyncio.run(drive(site.url, agent.key, mixed, _SOAK_SECONDS / 6))
                 memory.append(psutil.Process(site.process.pid).memory_info().rss // 2**20)
             lost = sum(agent.at(f"user-{n}").value(key) != v for (n, key), v in saved.items())
     row = [statuses.total(), statuses.total() - statuses[200], lost, ", ".join(map(str, memory))]
     title = (
         f"{CLIENTS} clients for {_SOAK_SECONDS} s: 30% saves, 60% retrieves, 8% lists, 2% searches"
     )
-    show(title, ["Requests", "Errors", "Lost writes", "Memory each 15 s, MB"], [row])
+    show(title, ["Requests", "Errors", "Lost writes", "Memory each 30 s, MB"], [row])
 
 
 if __name__ == "__main__":

@@ -194,26 +194,34 @@ class Mirror:
         found = self._facts.get([(self.space, ref) for ref in refs]) if refs else []
         return list(zip(refs, found, strict=True))
 
+    def _last_writes(self) -> list[ItemKey]:
+        """Only a lane's last write can be under way."""
+        return [entry_key(self.space, lane, head.stamp) for lane, head in self.position.items()]
+
     def _doubt(self) -> None:
-        # Only a lane's last write can be under way.
-        for lane, head in self.position.items():
-            self._unsure.setdefault(entry_key(self.space, lane, head.stamp), monotonic())
+        for key in self._last_writes():
+            self._unsure.setdefault(key, monotonic())
 
     def _recheck(self) -> None:
         if not self._unsure:
             return
-        settled = monotonic() - _SETTLE_SECONDS
+        settled, last = monotonic() - _SETTLE_SECONDS, self._last_writes()
         entries = self._facts.table.get(list(self._unsure))
-        for key, since in list(self._unsure.items()):
-            seen = key in entries
-            if entry := entries.get(key):
-                refs = msgspec.json.decode(entry.body)
-                known = {r for r in refs if r in self.cards and self.cards[r].version >= entry.ver}
-                for ref, stored in self._read([ref for ref in refs if ref not in known]):
-                    self._apply(ref, stored)
-                    seen &= _shows(stored, entry.ver)
-            if seen or since < settled:
-                del self._unsure[key]
+        unseen = [
+            (key, ref, entry.ver)
+            for key, entry in entries.items()
+            for ref in msgspec.json.decode(entry.body)
+            if ref not in self.cards or self.cards[ref].version < entry.ver
+        ]
+        found = dict(self._read([ref for _, ref, _ in unseen]))
+        for ref, stored in found.items():
+            self._apply(ref, stored)
+        unshown = {key for key, ref, stamp in unseen if not _shows(found[ref], stamp)}
+        self._unsure = {
+            key: since
+            for key, since in self._unsure.items()
+            if (key in unshown or key not in entries) and key in last and since >= settled
+        }
 
     def _apply(self, ref: str, stored: Stored | None) -> None:
         with self.lock:
