@@ -5,8 +5,8 @@ too, at no cost in model time: both come from the same pass.
 """
 
 import re
-from functools import lru_cache
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -64,9 +64,14 @@ def _known(word: str, pieces: int) -> bool:
     return sum(map(str.isalpha, word)) > 2 * pieces or fold(word) in FILLER_WORDS
 
 
-@lru_cache(maxsize=1)
+# A process has an embedder for each data folder that it has open.
+_nonsense_of: WeakKeyDictionary[Embedder, Floats] = WeakKeyDictionary()
+
+
 def _nonsense(embedder: Embedder) -> Floats:
-    return unit(np.sum([embedder.embed(text) for text in _NONSENSE], axis=0))
+    if embedder not in _nonsense_of:
+        _nonsense_of[embedder] = unit(np.sum([embedder.embed(text) for text in _NONSENSE], axis=0))
+    return _nonsense_of[embedder]
 
 
 def read_passage(embedder: Embedder, passage: Passage) -> Packed:

@@ -149,7 +149,7 @@ class Mirror:
 
     def _wasteful(self) -> bool:
         dead = self.index.rows - self.index.live_rows if self.index else 0
-        return dead > 500 + len(self.cards) * 2 or self.size > self._room * 1.1
+        return dead > 50 + len(self.cards) or self.size > self._room * 1.1
 
     def _read_page(self, deadline: Deadline) -> None:
         """All facts come first, so that keywords cover a space before meaning does."""
