@@ -19,10 +19,10 @@ from chalicelib.domain.facts import Fact
 from chalicelib.settings import Settings
 from chalicelib.storage.facts import Change
 from chalicelib.storage.layout import ref_of, space_of
+from tests.support.servers import ADMIN_KEY
 
 K = TypeVar("K")
 
-ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
 PROJECT = "/v1/admin/projects/default"
 
 os.environ.update(

@@ -6,7 +6,6 @@ can tell when some are gone. Several lanes let parallel saves pass each other.
 """
 
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -25,8 +24,8 @@ from chalicelib.storage.table import (
     Range,
     Table,
     Write,
-    WriteConflict,
     scan,
+    try_write,
 )
 
 KEPT_SECONDS = DAY
@@ -107,5 +106,4 @@ class Journal:
     def settle(self, space: Space, lane: int, head: Head) -> None:
         """Takes a head off the `index` queue, unless it has moved since."""
         item = Item(*registry.head_key(space, lane), head.stamp, b"", count=head.entries)
-        with suppress(WriteConflict):
-            self._table.write([Put(item, head.stamp)])
+        try_write(self._table, [Put(item, head.stamp)])
