@@ -2,20 +2,22 @@
 
 # ruff: noqa: E402
 import gc
+import sys
+from pathlib import Path
 
+# Chalice packs chalicelib/ as it is, and the package lies inside it.
+sys.path.insert(0, str(Path(__file__).with_name("chalicelib")))
 # Imports make many objects and no garbage: searching them for it costs a tenth of a cold start.
 gc.disable()
 
-from chalicelib.api.gateway import make_app, run_maintenance
-from chalicelib.api.handler import Api
-from chalicelib.settings import Settings
+from factkeep.service.api.app import App
+from factkeep.service.settings import Settings
 
-api = Api(Settings.from_environment())
-app = make_app(api)
+app = App(Settings.from_environment())
 gc.freeze()
 gc.enable()
 
 
 @app.schedule("rate(1 minute)")
 def maintenance(event: object) -> dict[str, bool]:
-    return run_maintenance(api)
+    return app.run_maintenance()

@@ -16,10 +16,10 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.harness import scratch, show
-from chalicelib.bootstrap import Service
-from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import make_client
-from chalicelib.storage.schema import create_table
+from factkeep.service.bootstrap import Service
+from factkeep.service.settings import Settings
+from factkeep.service.storage.dynamodb import make_client
+from factkeep.service.storage.schema import create_table
 from infra import package, target
 from tests.infra.runtime import SCHEDULED, Function, gateway_event
 from tests.support.aws import moto_server
@@ -47,8 +47,8 @@ class Call(BaseModel):
     key: str
 
 
-@app.route("/{proxy+}", methods=["POST"])
-def retrieve():
+@app.route("/v1/tools/{name}", methods=["POST"])
+def retrieve(name):
     call = Call.model_validate(msgspec.json.decode(app.current_request.raw_body))
     key = {"pk": {"S": "bare"}, "sk": {"S": call.key}}
     client.get_item(TableName=os.environ["FACTKEEP_TABLE"], Key=key, ConsistentRead=True)
@@ -82,7 +82,9 @@ def measure(root: Path, endpoint: str, rounds: int) -> None:
 
     def call(function: Function, tool: str, **arguments: str) -> Any:
         body = json.dumps(arguments).encode()
-        reply = function.invoke(gateway_event("POST", f"/api/v1/tools/{tool}", headers, body))
+        reply = function.invoke(
+            gateway_event(["/v1/tools/{name}"], "POST", f"/api/v1/tools/{tool}", headers, body)
+        )
         assert reply["statusCode"] == 200, reply
         return json.loads(reply["body"])
 

@@ -22,17 +22,16 @@ from botocore.awsrequest import AWSResponse
 from urllib3 import HTTPResponse
 
 from benchmarks.harness import fill, medians, profiles, show
-from chalicelib.api.gateway import make_app
-from chalicelib.api.handler import Api
-from chalicelib.auth import authenticator
-from chalicelib.bootstrap import Service
-from chalicelib.domain.admin_inputs import NewKey
-from chalicelib.domain.identity import AdminCaller
-from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import DynamoTable, make_client
-from chalicelib.storage.schema import create_table
-from chalicelib.storage.table import INDEXES
-from factkeep.model import prepare
+from factkeep.service.api.app import App
+from factkeep.service.auth import authenticator
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.admin_inputs import NewKey
+from factkeep.service.domain.identity import AdminCaller
+from factkeep.service.search.model.preparation import prepare
+from factkeep.service.settings import Settings
+from factkeep.service.storage.dynamodb import DynamoTable, make_client
+from factkeep.service.storage.schema import create_table
+from factkeep.service.storage.table import INDEXES
 from infra.tenants import Tenant
 from tests.support.aws import WRITES, moto_server
 
@@ -161,13 +160,13 @@ def measure(service: Service, client: Any) -> Iterator[list[object]]:
 
     new_key = NewKey(role="agent", project="default", agent="assistant")
     key = service.credentials.issue(AdminCaller(), new_key)["key"]
-    app = make_app(Api(service.settings, service))
+    app = App(service.settings, service)
 
     def call(tool: str, arguments: Json, headers: Json) -> None:
         identity = {"Authorization": f"Bearer {key}", "X-User-Id": "user-0", "X-Thread-Id": "chat"}
         event = {
-            "requestContext": {"resourcePath": "/{proxy+}", "httpMethod": "POST"},
-            "pathParameters": {"proxy": f"v1/tools/{tool}"},
+            "requestContext": {"resourcePath": "/v1/tools/{name}", "httpMethod": "POST"},
+            "pathParameters": {"name": tool},
             "multiValueQueryStringParameters": None,
             "stageVariables": None,
             "headers": identity | headers,

@@ -13,12 +13,12 @@ from typing import TypeVar
 from msgspec import Raw
 from msgspec.structs import replace
 
-from chalicelib.bootstrap import Service
-from chalicelib.domain.clock import iso
-from chalicelib.domain.facts import Fact
-from chalicelib.settings import Settings
-from chalicelib.storage.facts import Change
-from chalicelib.storage.layout import ref_of, space_of
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.clock import iso
+from factkeep.service.domain.facts import Fact
+from factkeep.service.settings import Settings
+from factkeep.service.storage.addresses import ref_of, space_of
+from factkeep.service.storage.facts import Change
 from tests.support.servers import ADMIN_KEY
 
 K = TypeVar("K")
@@ -62,7 +62,7 @@ def fill(service: Service, facts: Iterable[Fact]) -> None:
     waiting, moment = iter(facts), time.time() - 86_400
     while batch := list(islice(waiting, service.table.max_writes // 3)):
         now = time.time()
-        stamp, changes = service.writer.next_stamp(now), []
+        stamp, changes = service.writer.next_version(now), []
         for fact in batch:
             moment += 0.01
             space = space_of(fact.scope, project.record.uid, fact.user, fact.thread)

@@ -12,14 +12,14 @@ from typing import cast
 from msgspec import Raw
 
 from benchmarks.harness import ADMIN_KEY, PROJECT, fill, medians, prefill, scratch, show
-from chalicelib.bootstrap import Service
-from chalicelib.domain.facts import Fact
-from chalicelib.domain.identity import AdminCaller
-from chalicelib.services.browsing import FactFilter
-from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import DynamoTable
-from chalicelib.storage.sqlite import SqliteTable
-from chalicelib.storage.table import Entry, IndexName, Names, Page, Range
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.facts import Fact
+from factkeep.service.domain.identity import AdminCaller
+from factkeep.service.operations.admin_listing import FactFilter
+from factkeep.service.settings import Settings
+from factkeep.service.storage.dynamodb import DynamoTable
+from factkeep.service.storage.sqlite import SqliteTable
+from factkeep.service.storage.table import Entry, IndexName, Names, Page, Range
 from tests.support.servers import serve
 from tests.support.site import Caller
 
@@ -107,7 +107,7 @@ def read_units(folder: Path, size: int) -> list[object]:
         service.credentials.set_up(ADMIN_KEY)
         fill(service, facts(size, distinct=False))
         caller = service.auth.enter(AdminCaller(), "default")
-        page = service.browsing.facts(caller, FactFilter(q=CASES["Middle, rare"]["q"]))
+        page = service.admin_listing.facts(caller, FactFilter(q=CASES["Middle, rare"]["q"]))
         assert len(page["facts"]) == 5 and page["next_cursor"] is None
     return [size, table.queries, table.units]
 

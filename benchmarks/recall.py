@@ -13,7 +13,7 @@ from statistics import mean
 
 from benchmarks.harness import scratch, show
 from benchmarks.peers import NAMES, Peer
-from factkeep.model import prepare
+from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import serve
 
 OWN = Path(__file__).parent / "data"

@@ -14,8 +14,8 @@ from statistics import median
 from benchmarks.harness import scratch, show
 from benchmarks.peers import NAMES, Peer
 from benchmarks.search_corpus import QUERIES, caller_of, corpus, indexed_service
-from chalicelib.services.context import ContextRequest
-from chalicelib.tools.catalog import TOOLS, call_tool
+from factkeep.service.operations.context import ContextRequest
+from factkeep.service.tools.catalog import TOOLS, call_tool
 
 # mem0 stores about 80 facts a second.
 MOST_FOR_MEM0 = 10_000
@@ -23,17 +23,17 @@ MOST_FOR_MEM0 = 10_000
 FIRST_SEARCH = """
 import sys, time
 began = time.perf_counter()
-from chalicelib.bootstrap import Service
-from chalicelib.domain.arguments import ListMemories
-from chalicelib.settings import Settings
-from chalicelib.storage.layout import space_of
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.arguments import ListMemories
+from factkeep.service.settings import Settings
+from factkeep.service.storage.addresses import space_of
 service = Service(Settings(data=sys.argv[1]))
 space = space_of("user", service.directory.projects.get("default").record.uid, "ivan")
 times = []
 while not times or reply["pending"] or "in time" in reply.get("note", ""):
-    reply = service.recall.search([space], ListMemories(query=sys.argv[2], limit=5))
+    reply = service.searcher.search([space], ListMemories(query=sys.argv[2], limit=5))
     times.append(time.perf_counter() - began)
-print(times[0], times[-1], service.recall.mirrors.size)
+print(times[0], times[-1], service.searcher.caches.size)
 """
 
 

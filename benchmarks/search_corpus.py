@@ -10,17 +10,17 @@ from functools import cache
 import numpy as np
 
 from benchmarks.harness import ADMIN_KEY, fill
-from chalicelib.bootstrap import Service
-from chalicelib.domain.facts import Fact
-from chalicelib.domain.identity import Agent, AgentCaller
-from chalicelib.domain.values import make_value
-from chalicelib.search.embedder import Embedder, unit
-from chalicelib.search.meaning import read_passage
-from chalicelib.search.text import Passage
-from chalicelib.services.memory import spaces_of
-from chalicelib.settings import Settings
-from chalicelib.storage.vectors import VectorStore
-from factkeep.model import prepare
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.facts import Fact
+from factkeep.service.domain.identity import Agent, AgentCaller
+from factkeep.service.domain.values import make_value
+from factkeep.service.search.meaning import embed_passage
+from factkeep.service.search.model.embedder import Embedder, unit
+from factkeep.service.search.model.preparation import prepare
+from factkeep.service.search.text import Passage
+from factkeep.service.settings import Settings
+from factkeep.service.storage.addresses import spaces_of
+from factkeep.service.storage.vectors import VectorStore
 
 SENTENCES = 500
 PARTS = (
@@ -53,7 +53,7 @@ def _sentences():
     texts = [
         " ".join(chance.choice(part.split("|")) for part in PARTS[n % 2]) for n in range(SENTENCES)
     ]
-    return [(t, *read_passage(embedder, Passage(f"note: {t} (100000)", 0))) for t in texts]
+    return [(t, *embed_passage(embedder, Passage(f"note: {t} (100000)", 0))) for t in texts]
 
 
 def corpus(count):

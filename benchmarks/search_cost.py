@@ -11,10 +11,10 @@ from math import ceil
 
 from benchmarks.harness import scratch, show
 from benchmarks.search_corpus import QUERIES, caller_of, corpus, indexed_service
-from chalicelib.bootstrap import Service
-from chalicelib.services.context import ContextRequest
-from chalicelib.storage.dynamodb import DynamoTable, _to_row
-from chalicelib.tools.catalog import TOOLS, call_tool
+from factkeep.service.bootstrap import Service
+from factkeep.service.operations.context import ContextRequest
+from factkeep.service.storage.dynamodb import DynamoTable, _to_row
+from factkeep.service.tools.catalog import TOOLS, call_tool
 
 FACTS = 10_000
 # A fact's index keys are stored with it, but not read back through the interface.

@@ -13,11 +13,10 @@ from statistics import median
 from benchmarks.harness import medians, prefill, profiles, scratch, show
 from benchmarks.peers import NAMES, Peer
 from benchmarks.search_corpus import QUERIES, caller_of, corpus, indexed_service
-from chalicelib.domain.arguments import SaveMemory
-from chalicelib.services.memory import spaces_of
-from chalicelib.storage.layout import ref_of
-from chalicelib.storage.sqlite import FILE_NAME
 from factkeep import Memory
+from factkeep.service.domain.arguments import SaveMemory
+from factkeep.service.storage.addresses import ref_of, spaces_of
+from factkeep.service.storage.sqlite import FILE_NAME
 
 FACTS = 10_000
 _TURNS = 5

@@ -4,11 +4,11 @@ import json
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 
-from chalicelib.bootstrap import Service
-from chalicelib.domain.admin_inputs import NewKey
-from chalicelib.domain.identity import AdminCaller
-from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import DynamoTable, make_client
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.admin_inputs import NewKey
+from factkeep.service.domain.identity import AdminCaller
+from factkeep.service.settings import Settings
+from factkeep.service.storage.dynamodb import DynamoTable, make_client
 from infra import tables
 from infra.account import Account
 from infra.cloudformation import Change, ChangeSet, Stack, State

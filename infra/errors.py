@@ -3,8 +3,8 @@
 from boto3.exceptions import Boto3Error
 from botocore import exceptions as aws
 
-from chalicelib.domain.errors import FactkeepError
-from chalicelib.search.model import ModelError
+from factkeep.service.domain.errors import FactkeepError
+from factkeep.service.search.model.choice import ModelError
 
 _SIGN_IN = "Set AWS_PROFILE or the AWS_ACCESS_KEY_ID variables, or run `aws sso login`."
 _DENIED = {"AccessDenied", "AccessDeniedException", "UnauthorizedOperation", "403"}

@@ -19,9 +19,9 @@ import chalice
 from chalice.config import Config
 from chalice.package import PackageOptions, create_app_packager
 
-from chalicelib import VERSION
-from chalicelib.search.model import BUNDLED
-from factkeep.model import prepare
+from factkeep import VERSION
+from factkeep.service.search.model.choice import BUNDLED
+from factkeep.service.search.model.preparation import prepare
 from infra import target
 from infra.errors import InfraError
 from infra.stack.language import Json
@@ -45,6 +45,7 @@ _UNUSED = (
     "boto3/data",
     "boto3/examples",
 )
+_NOT_FOR_LAMBDA = ("adapters", "cli", "client", "local", "__main__.py", "convert.py", "download.py")
 # Besides saving 25 MB, a client starts sooner with few services to list.
 _AWS_SERVICES = {"dynamodb"}
 
@@ -124,7 +125,7 @@ def _install(requirements: Path, tree: Path) -> None:
 
 
 def _add_service(tree: Path) -> None:
-    litter = shutil.ignore_patterns("__pycache__", ".*", BUNDLED.name)
+    litter = shutil.ignore_patterns("__pycache__", ".*", BUNDLED.name, *_NOT_FOR_LAMBDA)
     shutil.copy(ROOT / "app.py", tree)
     shutil.copytree(ROOT / "chalicelib", tree / "chalicelib", ignore=litter)
     if (model := prepare("")) is not None:

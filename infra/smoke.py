@@ -8,9 +8,9 @@ from typing import Any
 
 import httpx
 
-from chalicelib.bootstrap import Service
-from chalicelib.domain.admin_inputs import AgentChange, NewKey
-from chalicelib.domain.identity import AdminCaller
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.admin_inputs import AgentChange, NewKey
+from factkeep.service.domain.identity import AdminCaller
 from infra.errors import InfraError
 
 # A new API and a new role take some seconds to reach every part of AWS.

@@ -3,7 +3,7 @@
 import time
 from typing import Any
 
-from chalicelib.storage.schema import table_definition
+from factkeep.service.storage.schema import table_definition
 from infra.errors import InfraError
 from infra.stack.language import Json, kept, resource
 from infra.stack.template import DESCRIPTION, TABLE, encryption

@@ -26,12 +26,11 @@ os.environ.update(
 )
 pytest.register_assert_rewrite("tests.support")
 
-from chalicelib.api.gateway import make_app  # noqa: E402
-from chalicelib.api.handler import Api  # noqa: E402
-from chalicelib.bootstrap import Service, open_table  # noqa: E402
-from chalicelib.settings import Settings  # noqa: E402
-from chalicelib.storage.dynamodb import DynamoTable, make_client  # noqa: E402
-from chalicelib.storage.schema import create_table  # noqa: E402
+from factkeep.service.api.app import App  # noqa: E402
+from factkeep.service.bootstrap import Service, open_table  # noqa: E402
+from factkeep.service.settings import Settings  # noqa: E402
+from factkeep.service.storage.dynamodb import DynamoTable, make_client  # noqa: E402
+from factkeep.service.storage.schema import create_table  # noqa: E402
 from tests.infra.permissions import calls_stay_within_the_role  # noqa: E402, F401
 from tests.support.aws import moto_server  # noqa: E402
 from tests.support.servers import ADMIN_KEY, ThreadServer  # noqa: E402
@@ -117,7 +116,7 @@ def thread_server():
 @pytest.fixture
 def site(service, thread_server):
     """The service over real HTTP, on the fake clock, with no maintenance running."""
-    thread_server.handler = make_app(Api(service.settings, service))
+    thread_server.handler = App(service.settings, service)
     return Site(thread_server.url, ADMIN_KEY, thread_server.http)
 
 

@@ -23,12 +23,11 @@ from typing import NamedTuple
 
 import pytest
 
-from chalicelib.api.gateway import make_app
-from chalicelib.api.handler import Api
-from chalicelib.bootstrap import Service
-from chalicelib.settings import Settings
 from factkeep import cli
-from factkeep.model import prepare
+from factkeep.service.api.app import App
+from factkeep.service.bootstrap import Service
+from factkeep.service.search.model.preparation import prepare
+from factkeep.service.settings import Settings
 from tests.connect.scripted import scripted_model
 from tests.support.servers import ADMIN_KEY
 
@@ -109,7 +108,7 @@ def run_page(thread_server, tmp_path, monkeypatch):
     before, model_folder = dict(os.environ), str(prepare(""))
     service = Service(Settings(data=tmp_path / "served", model=model_folder))
     with closing(service), scripted_model() as model:
-        thread_server.handler = make_app(Api(service.settings, service))
+        thread_server.handler = App(service.settings, service)
         os.environ.update(
             model.environment,
             PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",

@@ -15,7 +15,7 @@ import pickle
 import subprocess
 from pathlib import Path
 
-from factkeep.model import prepare
+from factkeep.service.search.model.preparation import prepare
 
 NAMES = ("mem0", "SqliteStore")
 HOME = Path(os.environ.get("FACTKEEP_PEERS", "~/.cache/factkeep-peers")).expanduser()

@@ -8,7 +8,7 @@ import time
 import warnings
 from pathlib import Path
 
-from chalicelib.search.embedder import Embedder
+from factkeep.service.search.model.embedder import Embedder
 
 
 class Model:

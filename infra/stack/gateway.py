@@ -1,10 +1,11 @@
 """The REST API, its access log and its custom domain."""
 
 import json
+import re
 
-from chalicelib.api.errors import error_response, request_too_large
-from chalicelib.api.routing import UNKNOWN
-from chalicelib.domain import errors
+from factkeep.service.api.errors import error_response
+from factkeep.service.api.messages import request_too_large
+from factkeep.service.domain import errors
 from infra.stack.language import Json, attribute, ref, resource, sub, waive, when
 
 # No path, query, header, address or gateway message: each can hold what a caller sent.
@@ -49,14 +50,14 @@ def rest_api(chalice_api: Json) -> Json:
 
 
 def _definition(swagger: Json) -> Json:
-    """Passes on every path and method. The gateway would answer a strange one with a bare 403."""
-    operation = swagger["paths"][UNKNOWN]["get"]
-    proxy = {"name": "proxy", "in": "path", "required": True, "type": "string"}
+    """Chalice's own paths. Each passes every method on, so that a wrong one gets the app's 405."""
     return swagger | {
         "info": swagger["info"] | {"title": ref("AWS::StackName")},
         "paths": {
-            "/": {"x-amazon-apigateway-any-method": operation},
-            UNKNOWN: {"x-amazon-apigateway-any-method": operation | {"parameters": [proxy]}},
+            path: {
+                "x-amazon-apigateway-any-method": _essentials(path, next(iter(methods.values())))
+            }
+            for path, methods in swagger["paths"].items()
         },
         # Bodies then arrive as base64. As text, bad UTF-8 would be mended in silence, and the
         # escapes in a large body could take it past Lambda's 6 MB.
@@ -67,13 +68,27 @@ def _definition(swagger: Json) -> Json:
     }
 
 
+def _essentials(path: str, operation: Json) -> Json:
+    """Without what a Lambda proxy ignores, which keeps the template small enough to send inline."""
+    integration = operation["x-amazon-apigateway-integration"]
+    names = re.findall(r"\{(\w+)", path)
+    kept = ("type", "httpMethod", "uri")
+    return {
+        "parameters": [
+            {"name": n, "in": "path", "required": True, "type": "string"} for n in names
+        ],
+        "responses": {},
+        "x-amazon-apigateway-integration": {name: integration[name] for name in kept},
+    }
+
+
 def _refusal(error: errors.FactkeepError) -> Json:
     response = error_response(error)
     # The body is a constant, so any page may read it.
     headers = response.headers | {"Access-Control-Allow-Origin": "*"}
     return {
-        "statusCode": response.status,
-        "responseTemplates": {headers.pop("Content-Type"): response.body.decode()},
+        "statusCode": response.status_code,
+        "responseTemplates": {headers.pop("Content-Type"): response.body},
         "responseParameters": {f"gatewayresponse.header.{n}": f"'{v}'" for n, v in headers.items()},
     }
 

@@ -3,11 +3,11 @@
 import json
 from typing import Any, NamedTuple
 
-from chalicelib.api.observability import NAMESPACE
+from factkeep.service.api.observability import NAMESPACE
 from infra.stack.language import Json, ref, resource, sub, when
 
 
-class Source(NamedTuple):
+class MetricSource(NamedTuple):
     namespace: str
     dimension: str
     owner: str
@@ -17,16 +17,16 @@ class Source(NamedTuple):
         return [self.namespace, metric, self.dimension, f"${{{self.owner}}}", {"stat": statistic}]
 
 
-_GATEWAY = Source("AWS/ApiGateway", "ApiName", "AWS::StackName")
-_HANDLER = Source("AWS/Lambda", "FunctionName", "APIHandler")
-_MAINTENANCE = Source("AWS/Lambda", "FunctionName", "Maintenance")
-_TABLE = Source("AWS/DynamoDB", "TableName", "Table")
-_SERVICE = Source(NAMESPACE, "service", "Tenant")
+_GATEWAY = MetricSource("AWS/ApiGateway", "ApiName", "AWS::StackName")
+_HANDLER = MetricSource("AWS/Lambda", "FunctionName", "APIHandler")
+_MAINTENANCE = MetricSource("AWS/Lambda", "FunctionName", "Maintenance")
+_TABLE = MetricSource("AWS/DynamoDB", "TableName", "Table")
+_SERVICE = MetricSource(NAMESPACE, "service", "Tenant")
 
 
 class Alarm(NamedTuple):
     meaning: str
-    source: Source
+    source: MetricSource
     metric: str
     statistic: str
     threshold: float

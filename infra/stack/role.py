@@ -1,6 +1,6 @@
 """The functions' role: this tenant's table, their own logs, and nothing else."""
 
-from chalicelib.storage.table import INDEXES
+from factkeep.service.storage.table import INDEXES
 from infra.stack.language import Json, attribute, policy, ref, resource, sub, trust, when
 
 # A transaction is authorised by its actions, of which three occur nowhere else.

@@ -1,7 +1,7 @@
 """A tenant's stack: Chalice's template, with all that Chalice leaves out."""
 
-from chalicelib import VERSION
-from chalicelib.storage.schema import table_definition, ttl_specification
+from factkeep import VERSION
+from factkeep.service.storage.schema import table_definition, ttl_specification
 from infra.stack import gateway
 from infra.stack.language import Json, attribute, differs, kept, ref, resource, waive, when
 from infra.stack.monitoring import monitoring

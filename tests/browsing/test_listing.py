@@ -3,10 +3,10 @@ import random
 import pytest
 from msgspec import Raw
 
-from chalicelib.domain.clock import DAY, iso
-from chalicelib.domain.facts import Fact
-from chalicelib.storage.facts import Change
-from chalicelib.storage.layout import ref_of, space_of
+from factkeep.service.domain.clock import DAY, iso
+from factkeep.service.domain.facts import Fact
+from factkeep.service.storage.addresses import ref_of, space_of
+from factkeep.service.storage.facts import Change
 from tests.support.site import ok, refused
 
 PROJECT = "/v1/admin/projects/default"
@@ -29,7 +29,7 @@ def listed(admin, field="key", route="facts", **filters):
 def crowd(service, clock, monkeypatch):
     """Facts of several users, newest first, with popular keys among rare ones and tied times."""
     # moto takes long over each of a page's 34 queries.
-    monkeypatch.setattr("chalicelib.storage.dynamodb.DynamoTable.shards", 2)
+    monkeypatch.setattr("factkeep.service.storage.dynamodb.DynamoTable.shards", 2)
     chance = random.Random(7)
     uid = service.directory.projects.get("default").record.uid
     owners = [("user", f"u{n}", None) for n in range(3)]
@@ -49,7 +49,7 @@ def crowd(service, clock, monkeypatch):
             Change(space_of(f.scope, uid, f.user, f.thread), ref_of(f.key), None, f)
             for f in facts[start : start + 30]
         ]
-        assert service.writer.commit(changes, service.writer.next_stamp(clock()), clock())
+        assert service.writer.commit(changes, service.writer.next_version(clock()), clock())
     return facts
 
 
@@ -76,7 +76,7 @@ def test_a_project_lists_its_own_and_the_organizations_facts_newest_first(site, 
 
 @pytest.mark.parametrize("walked", [0, 20], ids=["by key", "by time"])
 def test_any_part_of_a_key_matches_in_any_case_and_stays_text(admin, ivan, monkeypatch, walked):
-    monkeypatch.setattr("chalicelib.services.browsing._WALKED_PAGES", walked)
+    monkeypatch.setattr("factkeep.service.storage.listing._PAGES_BY_TIME", walked)
     for key in ("Зелёный чай", "50%_off", "Straße"):
         ivan.save(key, 1)
     for q, key in (("ЕЛЕНЫ", "Зелёный чай"), ("%", "50%_off"), (" STRASSE ", "Straße")):
@@ -86,16 +86,16 @@ def test_any_part_of_a_key_matches_in_any_case_and_stays_text(admin, ivan, monke
 
 
 def test_a_search_finds_every_match_in_order_however_it_is_paged(admin, crowd, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.browsing._WALKED_PAGES", 1)
+    monkeypatch.setattr("factkeep.service.storage.listing._PAGES_BY_TIME", 1)
     check(admin, crowd, limit=50)
     for q, limit in (("name", 9), ("order", 25), ("r 5", 4), ("фамилия", 1), ("nothing", 5)):
         check(admin, [fact for fact in crowd if q in fact.key.lower()], q=q, limit=limit)
 
 
 def test_a_search_that_runs_out_of_time_carries_on_to_the_last_match(admin, crowd, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.browsing._WALKED_PAGES", 1)
-    monkeypatch.setattr("chalicelib.domain.limits.WORK_SECONDS", 0)
-    monkeypatch.setattr("chalicelib.storage.sqlite._NAMES_AT_ONCE", 1)
+    monkeypatch.setattr("factkeep.service.storage.listing._PAGES_BY_TIME", 1)
+    monkeypatch.setattr("factkeep.service.domain.limits.WORK_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.storage.sqlite._NAMES_AT_ONCE", 1)
     assert [] in list(pages(admin, q="surname", limit=2))
     check(admin, crowd[-1:], q="surname", limit=2)
     check(admin, [f for f in crowd if "name" in f.key], in_order=False, q="name", limit=7)
@@ -104,7 +104,7 @@ def test_a_search_that_runs_out_of_time_carries_on_to_the_last_match(admin, crow
 
 @pytest.mark.parametrize("most_sorted", [1, 10_000], ids=["too many to sort", "few"])
 def test_one_users_facts_come_with_their_threads(admin, crowd, monkeypatch, most_sorted):
-    monkeypatch.setattr("chalicelib.storage.listing._MOST_FACTS_SORTED", most_sorted)
+    monkeypatch.setattr("factkeep.service.storage.index_queries._MOST_FACTS_SORTED", most_sorted)
     own = [fact for fact in crowd if fact.user == "u0"]
     check(admin, own, user="u0", limit=30)
     check(

@@ -94,7 +94,7 @@ def test_the_commands_are_listed_without_loading_the_client_or_the_server():
     script = (
         "import sys, contextlib, factkeep.cli\n"
         "with contextlib.suppress(SystemExit): factkeep.cli.main(['--help'])\n"
-        "print({'httpx', 'msgspec', 'pydantic', 'chalicelib'} & set(sys.modules))"
+        "print({'httpx', 'msgspec', 'pydantic', 'factkeep.service'} & set(sys.modules))"
     )
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True).endswith("set()\n")

@@ -8,9 +8,9 @@ import jsonschema
 import pytest
 from pydantic import TypeAdapter
 
-from chalicelib.tools.catalog import TOOLS
 from factkeep import BadInput, Memory, Unauthenticated
 from factkeep.client.toolcalls import WRITES
+from factkeep.service.tools.catalog import TOOLS
 from tests.support.site import refused
 
 FORMATS = ["openai", "openai-responses", "anthropic", "bedrock", "gemini"]

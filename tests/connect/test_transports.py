@@ -16,9 +16,9 @@ import pytest
 
 import factkeep
 from factkeep import Admin, ConnectionFailed, Memory, Unavailable
-from factkeep.model import prepare
-from factkeep.server import upkeep
-from tests.support.servers import ADMIN_KEY, serve
+from factkeep.local import maintenance_thread
+from factkeep.service.search.model.preparation import prepare
+from tests.support.servers import ADMIN_KEY, ThreadServer, serve
 
 TIMED_OUT = {"statusCode": 504, "headers": {}, "body": '{"message": "Endpoint timed out"}'}
 
@@ -158,7 +158,7 @@ factkeep.Memory(key="k"), factkeep.AsyncAdmin(key="k")
 print(json.dumps([[name.split(".")[0] for name in seen] for seen in (first, sys.modules)]))"""
     at_import, in_use = map(set, json.loads(python(code)))
     assert not at_import & {"httpx", "msgspec"}
-    heavy = "chalicelib chalice boto3 botocore uvicorn pydantic numpy langchain agents pydantic_ai"
+    heavy = "chalice boto3 botocore uvicorn pydantic numpy langchain agents pydantic_ai"
     assert not in_use & set(heavy.split())
 
 
@@ -190,7 +190,7 @@ def test_in_process_expired_facts_leave_the_file(tmp_path, monkeypatch):
         with closing(sqlite3.connect(folder / "factkeep.db")) as db:
             return db.execute("SELECT count(*) FROM items WHERE sk LIKE 'f#%'").fetchone()[0]
 
-    monkeypatch.setattr(upkeep, "_SQLITE_PAUSE", 0.05)
+    monkeypatch.setattr(maintenance_thread, "_SQLITE_PAUSE", 0.05)
     with Memory(data=tmp_path / "script", user="ivan") as script:
         script.save("code", "1234", ttl_seconds=1)
     running = Memory(data=tmp_path / "running", user="ivan")
@@ -213,7 +213,7 @@ def test_in_process_search_is_by_meaning(tmp_path, monkeypatch):
     assert (found.search, found.facts[0].key) == ("hybrid", "city")
 
 
-def test_closing_stops_the_upkeep_and_a_removed_folder_starts_empty(tmp_path):
+def test_closing_stops_maintenance_and_a_removed_folder_starts_empty(tmp_path):
     before, folder = set(threading.enumerate()), tmp_path / "folder"
     with Memory(data=folder, user="ivan") as first:
         first.save("name", "Ivan")
@@ -227,3 +227,49 @@ def test_a_file_is_no_data_folder(tmp_path):
     (tmp_path / "file").touch()
     with pytest.raises(factkeep.FactkeepError, match="Cannot open the data folder"):
         Memory(data=tmp_path / "file")
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "body", "status"),
+    [
+        ("POST", "/v1/tools/save_memory", b'\xef\xbb\xbf{"key": "a", "value": 1}', 200),
+        ("POST", "/v1/tools/list_memories", b" ", 200),
+        ("POST", "/v1/tools/save_memory", b'{"key": "a"', 400),
+        ("POST", "/v1/tools/forget", b"{}", 404),
+        ("GET", "/v1/nowhere", b"", 404),
+        ("PUT", "/v1/context", b"", 405),
+    ],
+)
+def test_a_request_gets_the_same_status_in_process_as_over_http(
+    method, path, body, status, tmp_path
+):
+    def status_from(memory):
+        try:
+            memory.request(method, path, body)
+        except factkeep.FactkeepError as error:
+            return error.status
+        return 200
+
+    with Memory(data=tmp_path, user="ivan") as local:
+        assert status_from(local) == status
+        app = local._transport._service.app
+        key = Admin(data=tmp_path).create_key("agent", project="default", agent="assistant").key
+        with closing(ThreadServer()) as server, Memory(server.url, key, user="ivan") as remote:
+            server.handler = app
+            assert status_from(remote) == status
+
+
+@pytest.mark.parametrize("store", ["sqlite"])
+def test_the_client_takes_a_transport(site, bot):
+    class Recording(factkeep.HttpTransport):
+        def send(self, call, headers):
+            paths.append(call.path)
+            return super().send(call, headers)
+
+    paths = []
+    with Memory(key=bot.key, user="ivan", transport=Recording(site.url)) as memory:
+        memory.save("name", "Ivan")
+        assert memory.get("name") == "Ivan"
+    assert paths == ["/v1/tools/save_memory", "/v1/tools/retrieve_memory"]
+    with pytest.raises(factkeep.BadInput, match="Give one"):
+        Memory(site.url, transport=Recording(site.url))

@@ -11,13 +11,12 @@ from pathlib import Path
 import pytest
 from playwright.sync_api import expect
 
-import chalicelib
-from chalicelib.api.gateway import make_app
-from chalicelib.api.handler import Api
+import factkeep.service
+from factkeep.service.api.app import App
 from tests.console.driver import add
 from tests.support.site import ok, refused
 
-FILES = Path(chalicelib.__file__).parent / "console"
+FILES = Path(factkeep.service.__file__).parent / "console"
 
 
 @contextmanager
@@ -116,7 +115,7 @@ def test_on_another_host_it_asks_where_the_service_is(
         assert "CORS" in ui.faults.pop()
 
         allowing = service.settings.model_copy(update={"allowed_origins": [host]})
-        thread_server.handler = make_app(Api(allowing, service))
+        thread_server.handler = App(allowing, service)
         ui.sign_in(admin.key)
         ui.press("Edit: hours")
         ui.field("Value").fill("9 to 18")

@@ -1,10 +1,10 @@
 import pytest
 from msgspec import Raw
 
-from chalicelib.domain.clock import iso
-from chalicelib.domain.facts import Fact
-from chalicelib.storage.facts import Change
-from chalicelib.storage.layout import fact_id, ref_of, space_of
+from factkeep.service.domain.clock import iso
+from factkeep.service.domain.facts import Fact
+from factkeep.service.storage.addresses import fact_id, ref_of, space_of
+from factkeep.service.storage.facts import Change
 
 
 @pytest.fixture
@@ -32,7 +32,7 @@ def fill(service, project_uid):
         space = space_of("user", project_uid, "ivan")
         for start in range(0, count, 90):
             now = service.clock()
-            stamp = service.writer.next_stamp(now)
+            stamp = service.writer.next_version(now)
             common = {"version": stamp, "created_at": iso(now), "updated_at": iso(now)}
             facts = (
                 Fact(scope="user", user="ivan", key=key, value=Raw(b"1"), **common)

@@ -2,9 +2,9 @@ import time
 
 import pytest
 
-from chalicelib.auth import authenticator
-from chalicelib.bootstrap import Service
-from chalicelib.domain.errors import Unauthenticated
+from factkeep.service.auth import authenticator
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.errors import Unauthenticated
 from tests.support.site import ok, refused
 from tests.support.stores import holds
 

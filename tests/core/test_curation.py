@@ -1,4 +1,4 @@
-from chalicelib.domain.clock import DAY
+from factkeep.service.domain.clock import DAY
 from tests.support.site import ok, refused
 
 FACTS = "/v1/admin/projects/default/facts"

@@ -1,9 +1,9 @@
 import pytest
 
-from chalicelib.domain.arguments import SaveMemory
-from chalicelib.domain.clock import DAY
-from chalicelib.storage.layout import ref_of, space_of
-from chalicelib.storage.table import Advance, Item, Put, WriteConflict
+from factkeep.service.domain.arguments import SaveMemory
+from factkeep.service.domain.clock import DAY
+from factkeep.service.storage.addresses import ref_of, space_of
+from factkeep.service.storage.table import Advance, Item, Put, WriteConflict
 from tests.support.site import ok, refused
 from tests.support.stores import holds, rows
 
@@ -27,7 +27,7 @@ def test_deleting_a_private_fact_leaves_no_trace(ivan, admin, table, path_of, sc
 
 
 def test_a_history_too_long_for_one_transaction_goes_too(ivan, table, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.writer._REVISIONS_AT_ONCE", 2)
+    monkeypatch.setattr("factkeep.service.storage.writer._REVISIONS_AT_ONCE", 2)
     for number in range(8):
         ivan.save("k", f"secret-{number}")
     assert ivan.delete("k") == {"deleted": True}
@@ -99,7 +99,7 @@ def test_erasure_takes_threads_and_history_and_blanks_the_author(
     agent.save("motto", "x", scope="organization")
     agent.delete("motto", scope="organization")
     version = bot.retrieve("tip")["fact"]["version"]
-    monkeypatch.setattr("chalicelib.domain.limits.WORK_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.domain.limits.WORK_SECONDS", 0)
     assert admin.post(f"{PROJECT}/erase", {"user": "sidorov"})["done"] is False
 
     erase(admin, "sidorov")
@@ -161,7 +161,7 @@ def test_erasure_leaves_another_projects_user_of_the_same_id(site, admin, ivan, 
 def test_a_thread_too_long_to_look_through_in_one_call_is_still_forgotten(ivan, monkeypatch):
     for key in "abc":
         ivan.save(key, 1, scope="thread")
-    monkeypatch.setattr("chalicelib.domain.limits.WORK_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.domain.limits.WORK_SECONDS", 0)
     assert ok(ivan.send("DELETE", "/v1/thread")) == {"deleted": 1, "done": False}
     assert ivan.until_done("DELETE", "/v1/thread") == 2 and ivan.keys() == []
 

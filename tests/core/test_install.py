@@ -11,12 +11,31 @@ from tests.support.servers import serve
 ROOT = Path(__file__).parents[2]
 
 
+HOST_APP = """
+from chalice import Chalice
+from chalice.test import Client
+from chalicelib import GREETING
+from factkeep import Memory
+
+app = Chalice("host")
+memory = Memory(data="memory")
+
+@app.route("/greet/{user}")
+def greet(user):
+    memory.bind(user).save("name", user.title())
+    return GREETING + memory.bind(app.current_request.uri_params["user"]).get("name")
+
+with Client(app) as client:
+    print(client.http.get("/greet/ivan").body.decode())
+"""
+
+
 def uv(*arguments):
     subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True)
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_serves_the_api_and_the_console(source, tmp_path):
+def test_an_installed_copy_serves_and_runs_inside_another_chalice_app(source, tmp_path):
     if source == "wheel":
         uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
         [package] = tmp_path.glob("*.whl")
@@ -35,3 +54,10 @@ def test_an_installed_copy_serves_the_api_and_the_console(source, tmp_path):
         assert agent.keys(query="москва") == ["city"]
         assert "<title>" in site.http.get("/").text
     assert (tmp_path / "factkeep-data").is_dir()
+
+    host = tmp_path / "host"
+    (host / "chalicelib").mkdir(parents=True)
+    (host / "chalicelib" / "__init__.py").write_text("GREETING = 'Hello, '")
+    (host / "app.py").write_text(HOST_APP)
+    assert subprocess.check_output([programs / "python", "app.py"], cwd=host) == b"Hello, Ivan\n"
+    assert not list(programs.parent.glob("lib/*/site-packages/chalicelib"))

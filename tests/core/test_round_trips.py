@@ -10,7 +10,7 @@ SCOPES = ["thread", "user", "project", "organization"]
 
 @pytest.fixture(autouse=True)
 def warm(ivan, monkeypatch):
-    monkeypatch.setattr("chalicelib.auth.authenticator.CACHE_SECONDS", 3_600)
+    monkeypatch.setattr("factkeep.service.auth.authenticator.CACHE_SECONDS", 3_600)
     ivan.list()
 
 

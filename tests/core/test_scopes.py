@@ -1,6 +1,6 @@
 import pytest
 
-from chalicelib.domain import limits
+from factkeep.service.domain import limits
 from tests.support.site import refused
 
 SCOPES = ["thread", "user", "project", "organization"]
@@ -92,7 +92,7 @@ def test_a_filter_applies_before_the_limit_even_when_time_runs_out(ivan, fill, m
     fill(12)
     ivan.save("trip", 1, memory_type="episodic")
     assert [fact["key"] for fact in ivan.list(memory_type="episodic", limit=1)["facts"]] == ["trip"]
-    monkeypatch.setattr("chalicelib.services.paging.Deadline.passed", True)
+    monkeypatch.setattr("factkeep.service.operations.paging.Deadline.passed", True)
     assert ivan.keys(memory_type="episodic") == ["trip"]
 
 
@@ -104,7 +104,7 @@ def test_another_callers_cursor_is_refused(ivan, bot, fill):
 
 
 def test_a_page_ends_before_it_floods_a_models_context(ivan, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.memory.PAGE_CHARS", 4_000)
+    monkeypatch.setattr("factkeep.service.operations.memory.PAGE_CHARS", 4_000)
     for key in "abc":
         ivan.save(key, "x" * 5_000, description="y" * 2_000)
     assert len(ivan.list()["facts"]) == 2 and sorted(ivan.keys()) == ["a", "b", "c"]

@@ -6,14 +6,14 @@ import subprocess
 import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import count
 
 import httpx
 import pytest
 
-from tests.support.servers import ThreadServer, serve
-from tests.support.site import Site, refused
+from tests.support.servers import serve
+from tests.support.site import refused
 
 on_sqlite = pytest.mark.parametrize("store", ["sqlite"])
 
@@ -97,28 +97,6 @@ def test_concurrent_requests_never_see_each_others_identity(bot):
 
     with ThreadPoolExecutor(40) as pool:
         assert list(pool.map(visit, range(160))) == [(n, n) for n in range(160)]
-
-
-@on_sqlite
-def test_only_quick_reads_run_on_the_event_loop(site, ivan, fill, thread_server):
-    finished_in = []
-
-    def handler(event, context):
-        reply = thread_server.handler(event, context)
-        finished_in.append(threading.current_thread().name)
-        return reply
-
-    fill(250)
-    with (
-        closing(ThreadServer(local_store=True)) as server,
-        httpx.Client(base_url=server.url) as http,
-    ):
-        server.handler = handler
-        agent = Site(server.url, site.admin.key, http).caller(ivan.key, "ivan")
-        assert agent.value("key-0001") == 1 and len(agent.list()["facts"]) == 50
-        assert agent.retrieve("key-001")["similar"] and agent.list(query="key")["facts"]
-        assert agent.list(memory_type="episodic")["facts"] == [] and agent.save("k", 1)
-    assert [name.startswith("request") for name in finished_in] == [False] * 2 + [True] * 4
 
 
 def test_the_first_start_shows_keys_and_a_call_that_works(tmp_path):

@@ -2,11 +2,11 @@
 
 import pytest
 
-from chalicelib.bootstrap import Service
-from chalicelib.domain.arguments import SaveMemory
-from chalicelib.storage.directory import UnknownFormat
-from chalicelib.storage.layout import ref_of, space_of
-from chalicelib.storage.table import (
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.arguments import SaveMemory
+from factkeep.service.storage.addresses import ref_of, space_of
+from factkeep.service.storage.directory import UnknownFormat
+from factkeep.service.storage.table import (
     Advance,
     Check,
     Delete,
@@ -50,7 +50,7 @@ def test_a_head_counts_its_advances(table):
 @pytest.mark.parametrize("descending", [False, True])
 def test_ranges_page_through_the_table_and_an_index(table, descending):
     keys = ["a", "b", "b b", "z", "я", "😀"]
-    table.write([Put(item(key, shelf="s", time_key=key)) for key in keys])
+    table.write([Put(item(key, index_partition="s", time_key=key)) for key in keys])
     expected = sorted(keys[1:-1], reverse=descending)
 
     assert [row.sk for row in scan(table, Range("p", "b", "😀", 1, descending))] == expected

@@ -138,8 +138,10 @@ class Cloud:
         [policy] = iam_backends[ACCOUNT]["aws"].get_role(role).policies.values()
         return grants(policy)
 
-    def _open_gateway(self, region, stack):
-        gateway = Gateway(lambda event: self.function(region, stack, "APIHandler").invoke(event))
+    def _open_gateway(self, region, stack, paths):
+        gateway = Gateway(
+            paths, lambda event: self.function(region, stack, "APIHandler").invoke(event)
+        )
         self._gateways.append(gateway)
         return gateway
 
@@ -150,8 +152,8 @@ class Cloud:
         template = resolve(template, given["parameters"])
         resources = {n: r for n, r in template["Resources"].items() if r["Type"] in _KNOWN_TO_MOTO}
         if "RestAPI" in resources:
-            del resources["RestAPI"]["Properties"]["Body"]
-            address = {"Value": self._gateway(region, given["stack_name"]).url}
+            paths = tuple(resources["RestAPI"]["Properties"].pop("Body")["paths"])
+            address = {"Value": self._gateway(region, given["stack_name"], paths).url}
             template["Outputs"] |= {"EndpointURL": address, "ConsoleURL": address}
         adapted = json.dumps(template | {"Resources": resources})
         ids = original(backend, **given | {"template": adapted})

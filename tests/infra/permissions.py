@@ -5,7 +5,7 @@ from functools import cache
 import pytest
 from botocore import xform_name
 
-from chalicelib.storage.dynamodb import DynamoTable
+from factkeep.service.storage.dynamodb import DynamoTable
 from infra.stack.role import role
 
 _IN_TRANSACTIONS = {

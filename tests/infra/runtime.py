@@ -2,6 +2,7 @@
 
 import base64
 import json
+import re
 import subprocess
 import threading
 import uuid
@@ -78,11 +79,19 @@ class Function:
         self._process.communicate()
 
 
-def gateway_event(method, target, headers=(), body=b""):
+def _match(resources, path):
+    """The resource with the fewest parameters that fits the path, and their values."""
+    for resource in sorted(resources, key=lambda resource: resource.count("{")):
+        if found := re.fullmatch(re.sub(r"\{(\w+)\}", r"(?P<\1>[^/]+)", resource), path):
+            return resource, found.groupdict()
+    return "/{proxy+}", {"proxy": path.strip("/")}
+
+
+def gateway_event(resources, method, target, headers=(), body=b""):
     """`target` has the stage in front. `headers` are pairs, in their sender's letter case."""
     path, _, query = target.partition("?")
     inner = path.removeprefix(f"/{STAGE}") or "/"
-    resource = "/" if inner == "/" else "/{proxy+}"
+    resource, parameters = _match(resources, inner.rstrip("/") or "/")
     lists = {}
     for name, value in headers:
         lists.setdefault(name, []).append(value)
@@ -95,7 +104,7 @@ def gateway_event(method, target, headers=(), body=b""):
         "multiValueHeaders": lists or None,
         "queryStringParameters": {name: values[-1] for name, values in arguments.items()} or None,
         "multiValueQueryStringParameters": arguments or None,
-        "pathParameters": None if inner == "/" else {"proxy": inner.strip("/")},
+        "pathParameters": parameters or None,
         "stageVariables": None,
         "requestContext": {
             "resourceId": "2gxmpl",
@@ -116,20 +125,22 @@ def gateway_event(method, target, headers=(), body=b""):
 
 
 class Gateway:
-    """Real HTTP on loopback, under the stage's prefix, in front of `invoke`."""
+    """Real HTTP on loopback, under the stage's prefix, with a deployed API's routes."""
 
-    def __init__(self, invoke):
+    def __init__(self, resources, invoke):
         class Handler(BaseHTTPRequestHandler):
             protocol_version = "HTTP/1.1"
             disable_nagle_algorithm = True
 
             def relay(self):
                 body = self.rfile.read(int(self.headers.get("Content-Length", 0)))
-                reply = {"statusCode": 403, "headers": {}, "body": '{"message":"Forbidden"}'}
-                if self.path.partition("?")[0].split("/")[1] == STAGE:
-                    reply = invoke(
-                        gateway_event(self.command, self.path, self.headers.items(), body)
-                    )
+                event = gateway_event(
+                    resources, self.command, self.path, self.headers.items(), body
+                )
+                if self.path.partition("?")[0].split("/")[1] != STAGE:
+                    reply = {"statusCode": 403, "headers": {}, "body": '{"message":"Forbidden"}'}
+                else:
+                    reply = invoke(event)
                 content = reply["body"].encode()
                 if reply.get("isBase64Encoded"):
                     content = base64.b64decode(content)

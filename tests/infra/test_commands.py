@@ -3,7 +3,7 @@ import re
 import boto3
 import pytest
 
-from chalicelib.storage.schema import table_definition
+from factkeep.service.storage.schema import table_definition
 from infra import smoke
 from tests.support.site import refused
 

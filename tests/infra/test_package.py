@@ -27,9 +27,10 @@ def test_the_zip_fits_lambda_and_every_module_has_bytecode_that_needs_no_clock(b
 
 def test_every_module_of_the_service_imports_with_nothing_but_the_zip(task_root):
     """Some load only on a rare request, and their libraries must be there too."""
-    paths = (path.relative_to(task_root) for path in task_root.glob("chalicelib/**/*.py"))
+    source = task_root / "chalicelib"
+    paths = (path.relative_to(source) for path in source.glob("**/*.py"))
     modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
-    program = f"import sys; sys.path.insert(0, '.'); import openpyxl, {', '.join(modules)}"
+    program = f"import sys; sys.path.insert(0, '.'); import app, openpyxl, {', '.join(modules)}"
     subprocess.run([target.interpreter(), "-ISBc", program], cwd=task_root, check=True)
 
 
@@ -38,7 +39,7 @@ def test_the_same_sources_get_the_same_name_in_any_folder(built, tmp_path):
     package._install(package.ROOT / "requirements.txt", tmp_path)
     package._add_service(tmp_path)
     assert package._digest(tmp_path) in built.key
-    (tmp_path / "chalicelib" / "console" / "index.html").write_text("changed")
+    (tmp_path / "chalicelib/factkeep/service/console" / "index.html").write_text("changed")
     assert package._digest(tmp_path) not in built.key
 
 

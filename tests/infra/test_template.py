@@ -5,9 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.api.gateway import MAINTENANCE_SECONDS
-from chalicelib.settings import Settings
-from chalicelib.storage.schema import table_definition
+from factkeep.service.api.app import MAINTENANCE_SECONDS, App
+from factkeep.service.settings import Settings
+from factkeep.service.storage.schema import table_definition
 from infra import tables
 from infra.stack.language import waive
 from infra.stack.shared import shared_template
@@ -138,12 +138,16 @@ def test_the_one_stage_is_throttled_and_logs_nothing_that_a_caller_sent(full):
     assert {field.removeprefix("$context.") for field in logged} <= {*harmless.split()}
 
 
-def test_the_gateway_passes_everything_on_and_refuses_in_the_products_shape(plain):
+def test_the_gateway_has_the_apps_routes_and_refuses_in_the_products_shape(plain):
     swagger = plain["RestAPI"]["Properties"]["Body"]
+    app = App(Settings())
     assert {path: [*methods] for path, methods in swagger["paths"].items()} == {
-        "/": ["x-amazon-apigateway-any-method"],
-        "/{proxy+}": ["x-amazon-apigateway-any-method"],
+        path: ["x-amazon-apigateway-any-method"] for path in app.routes
     }
+    views = [
+        methods[m].view_function for methods in app.routes.values() for m in {*methods} - {"HEAD"}
+    ]
+    assert len(set(views)) == len(views)
     answers = {}
     for kind, refusal in swagger["x-amazon-apigateway-gateway-responses"].items():
         error = json.loads(refusal["responseTemplates"]["application/json"])["error"]

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from factkeep.cli import main as factkeep
-from factkeep.transfer import export_file, import_file
+from factkeep.client.transfer import export_file, import_file
 from tests.infra.runtime import SCHEDULED, gateway_event
 from tests.support.site import ok, refused
 
@@ -62,7 +62,7 @@ def test_the_console_and_all_its_files_load_under_the_stage(tenant, task_root):
     page = tenant.http.get(tenant.url.rstrip("/"), follow_redirects=True)
     assert page.url == tenant.url and page.headers["Content-Type"].startswith("text/html")
     links = re.findall(r'(?:src|href)="([^"#]+)"', page.text)
-    folder = task_root / "chalicelib"
+    folder = task_root / "chalicelib/factkeep/service"
     scripts = [path.relative_to(folder).as_posix() for path in folder.glob("console/**/*.js")]
     assert links and scripts
     for link in {*links, *scripts}:
@@ -107,7 +107,8 @@ def test_strange_requests_get_the_products_own_errors(tenant):
 
 
 def test_an_event_with_no_headers_is_answered(tenant, cloud):
-    reply = cloud.function(REGION, STACK, "APIHandler").invoke(gateway_event("GET", "/api/health"))
+    event = gateway_event(["/health"], "GET", "/api/health")
+    reply = cloud.function(REGION, STACK, "APIHandler").invoke(event)
     assert (reply["statusCode"], json.loads(reply["body"])) == (200, {"status": "ok"})
 
 

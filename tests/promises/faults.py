@@ -9,7 +9,6 @@ import threading
 from collections import Counter
 from io import BytesIO
 from socket import IPPROTO_TCP, TCP_NODELAY
-from types import SimpleNamespace
 
 import httpx
 import pytest
@@ -18,7 +17,7 @@ from botocore.exceptions import ConnectTimeoutError, ReadTimeoutError
 from botocore.httpsession import URLLib3Session
 from urllib3 import HTTPResponse
 
-from chalicelib.storage.schema import TTL_ATTRIBUTE, create_table
+from factkeep.service.storage.schema import TTL_ATTRIBUTE, create_table
 from tests.promises.effort import GATEWAY_SECONDS
 from tests.promises.machine import new_world
 from tests.support.aws import WRITES, client_of
@@ -197,8 +196,8 @@ class Retrying(httpx.Client):
 def troubled_world(exits, server, wire):
     """A world on DynamoDB whose `site.http` is a `Retrying`, with no fault planned yet."""
     patch = exits.enter_context(pytest.MonkeyPatch.context())
-    patch.setattr("chalicelib.domain.clock.monotonic", wire.monotonic)
-    patch.setattr("chalicelib.storage.table.time", SimpleNamespace(sleep=wire.sleep))
+    patch.setattr("factkeep.service.domain.clock.monotonic", wire.monotonic)
+    patch.setattr("factkeep.service.domain.clock.sleep", wire.sleep)
     http = exits.enter_context(Retrying(server.url, wire))
     world = new_world(exits, server, wire.client, http)
     world.calm = False

@@ -1,5 +1,6 @@
 """Random runs of every kind of call, by several identities, against the model."""
 
+import sys
 import tempfile
 import uuid
 from contextlib import ExitStack, closing
@@ -16,10 +17,10 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from chalicelib.settings import Settings
-from chalicelib.storage.dynamodb import DynamoTable
-from chalicelib.storage.schema import create_table
-from chalicelib.storage.sqlite import SqliteTable
+from factkeep.service.settings import Settings
+from factkeep.service.storage.dynamodb import DynamoTable
+from factkeep.service.storage.schema import create_table
+from factkeep.service.storage.sqlite import SqliteTable
 from tests.promises.model import KEPT_SECONDS, SCOPES, Place, Who
 from tests.promises.world import AGENTS, PART_OF_A_KEY, World
 
@@ -58,7 +59,25 @@ class Machine(RuleBasedStateMachine):
 
     def teardown(self):
         with self.exits:
-            self.world.check_everything()
+            # Hypothesis also tears a failed run down, when its first error is the one to show.
+            if sys.exception() is None:
+                self.world.check_everything()
+                self.wind_down()
+
+    def wind_down(self):
+        """Ends every run with the calls that random steps reach too seldom."""
+        world = self.world
+        for caller in WHO[:2]:
+            world.save(caller, "last", world.word(), "user")
+            world.save(caller, "last", world.word(), "user")
+            world.save(caller, "brief", world.word(), "user", ttl_seconds=10)
+        world.repeat(world.writes[-3])
+        world.list(WHO[1], limit=1)
+        world.wait(10)
+        world.retrieve(WHO[1], "brief")
+        world.delete(WHO[1], "last", "user")
+        world.maintain()
+        world.check_forgotten()
 
     def value(self, shape):
         if shape in VALUES[:2]:
@@ -243,7 +262,7 @@ def new_world(exits, server, client=None, http=None):
     table = exits.enter_context(closing(DynamoTable(client, name) if name else SqliteTable(folder)))
     world = World(Settings(table=name, data=folder, model="off"), table, server, http)
     patch = exits.enter_context(pytest.MonkeyPatch.context())
-    patch.setattr("chalicelib.auth.authenticator.monotonic", lambda: world.model.now)
+    patch.setattr("factkeep.service.auth.authenticator.monotonic", lambda: world.model.now)
     return world
 
 

@@ -4,11 +4,11 @@ import sys
 import time
 from contextlib import suppress
 
-from chalicelib.services.writer import Writer
-from chalicelib.storage.facts import FactStore
-from chalicelib.storage.layout import FACT, digest
-from chalicelib.storage.table import Delete, Expect, Put
 from factkeep.cli import main
+from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.layout import FACT, digest
+from factkeep.service.storage.table import Delete, Expect, Put
+from factkeep.service.storage.writer import Writer
 
 BUGS = ["dropped condition", "swallowed conflict", "cached reads"]
 

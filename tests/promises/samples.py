@@ -7,8 +7,8 @@ from base64 import b64decode, b64encode
 from contextlib import closing
 from io import BytesIO
 
-from chalicelib.storage.sqlite import FILE_NAME
-from factkeep.transfer import export_file
+from factkeep.client.transfer import export_file
+from factkeep.service.storage.sqlite import FILE_NAME
 from tests.support.site import ok
 
 WRITTEN_AT = 1_798_761_600

@@ -4,8 +4,8 @@ from base64 import b64encode
 
 import pytest
 
-from chalicelib.api.routes import console
-from chalicelib.api.routing import ROUTES
+from factkeep.service.api.routes import console
+from factkeep.service.api.routing import ROUTES
 from tests.support.site import ok
 from tests.support.stores import rows
 
@@ -136,7 +136,7 @@ def credentials(site, admin, clock):
 
 
 def test_every_route_has_a_row(store):
-    assert {f"{method} {path}" for path in ROUTES for method in ROUTES[path]} == set(MATRIX)
+    assert {f"{route.method} {route.path}" for route in ROUTES} == set(MATRIX)
 
 
 def test_each_route_lets_in_exactly_those_it_should(site, admin, table, credentials):

@@ -6,7 +6,7 @@ from itertools import chain, repeat
 
 import pytest
 
-from chalicelib.bootstrap import Service
+from factkeep.service.bootstrap import Service
 from tests.promises.effort import EFFORT
 from tests.promises.faults import Wire, troubled_world
 from tests.promises.machine import WHO, explore

@@ -11,9 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from chalicelib.domain.clock import DAY
-from chalicelib.storage.directory import FORMAT
-from factkeep.transfer import import_file
+from factkeep.client.transfer import import_file
+from factkeep.service.domain.clock import DAY
+from factkeep.service.storage.directory import FORMAT
 from tests.promises.samples import SHOP, WRITTEN_AT, dump, export_of, fill, load, look
 from tests.support.stores import holds
 

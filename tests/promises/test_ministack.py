@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from chalicelib.domain import limits
+from factkeep.service.domain import limits
 from tests.core.conftest import fill, path_of, project_uid  # noqa: F401
 from tests.core.test_curation import *  # noqa: F403
 from tests.core.test_forgetting import *  # noqa: F403

@@ -2,17 +2,20 @@
 
 import pytest
 
-from chalicelib.api.messages import Request
-from chalicelib.domain.facts import Fact
-from chalicelib.services import memory, paging, writer
-from chalicelib.storage.layout import space_of
+from factkeep.service.api import messages
+from factkeep.service.domain.facts import Fact
+from factkeep.service.operations import memory, paging
+from factkeep.service.storage import writer
+from factkeep.service.storage.addresses import space_of
 from tests.promises.effort import EFFORT
 from tests.promises.machine import explore, new_world
+
+RUNS = {"sqlite": 15, "dynamodb": 2}
 
 
 def test_random_calls_agree_with_a_plain_model(store, thread_server, request):
     client = request.getfixturevalue("dynamodb") if store == "dynamodb" else None
-    runs = EFFORT * (2 if client else 15)
+    runs = EFFORT * RUNS[store]
     explore(lambda exits: new_world(exits, thread_server, client), runs, shrink=EFFORT > 1)
 
 
@@ -21,17 +24,28 @@ def spaces_by_prefix(caller, scopes):
     return [space_of(scope, caller.project.uid, user, caller.thread) for scope in scopes]
 
 
+# Each bug, and what the check must say about it.
 BUGS = {
-    "users share a prefix": (memory, "spaces_of", spaces_by_prefix),
-    "nothing expires": (Fact, "expired", lambda self, now: False),
-    "history outlives its fact": (writer._Attempt, "_forget_history", lambda self, deadline: []),
-    "a retry is a new call": (Request, "call_id", lambda self: None),
-    "a list ends early": (paging, "make_cursor", lambda listing, position: None),
+    "users share a prefix": (
+        (memory, "spaces_of", spaces_by_prefix),
+        "wrong status|wrongly found: True|wrongly shown",
+    ),
+    "nothing expires": ((Fact, "expired", lambda self, now: False), "wrongly found: True"),
+    "history outlives its fact": (
+        (writer._Attempt, "_forget_history", lambda self, deadline: []),
+        "forgotten text is stored",
+    ),
+    "a retry is a new call": ((messages, "call_id", lambda request: None), "a retry changed"),
+    "a list ends early": ((paging, "make_cursor", lambda listing, position: None), "wrong list"),
 }
 
 
 @pytest.mark.parametrize("bug", BUGS)
-def test_the_model_finds_a_planted_bug(bug, thread_server, monkeypatch):
-    monkeypatch.setattr(*BUGS[bug])
-    with pytest.raises(AssertionError):
-        explore(lambda exits: new_world(exits, thread_server), 200)
+def test_the_check_finds_a_planted_bug_with_its_least_effort(
+    bug, store, thread_server, request, monkeypatch
+):
+    client = request.getfixturevalue("dynamodb") if store == "dynamodb" else None
+    patch, reason = BUGS[bug]
+    monkeypatch.setattr(*patch)
+    with pytest.raises(AssertionError, match=f"^({reason})"):
+        explore(lambda exits: new_world(exits, thread_server, client), min(RUNS.values()))

@@ -8,9 +8,8 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from chalicelib.api.gateway import make_app, run_maintenance
-from chalicelib.api.handler import Api
-from factkeep.model import prepare
+from factkeep.service.api.app import App
+from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import ADMIN_KEY, serve
 from tests.support.site import refused
 
@@ -93,12 +92,11 @@ def test_a_crash_is_logged_by_its_place_and_not_its_message(
 
     monkeypatch.setattr(service.table, "query", crash)
     monkeypatch.setattr(service.table, "lookup", crash)
-    api = Api(service.settings, service)
-    thread_server.handler = make_app(api)
+    app = thread_server.handler = App(service.settings, service)
 
     reply = refused(ivan.tool("save_memory", key="k", value=1), 500)
     with pytest.raises(RuntimeError) as raised:
-        run_maintenance(api)
+        app.run_maintenance()
 
     failures = [record for record in caplog.records if record.message == "failure"]
     assert [(r.error, r.stack[-1].split()[-1]) for r in failures] == [("ValueError", "crash")] * 2

@@ -9,9 +9,9 @@ from contextlib import closing
 
 import pytest
 
-from chalicelib.domain import limits
-from chalicelib.storage.sqlite import SqliteTable
-from chalicelib.storage.table import Item, Put
+from factkeep.service.domain import limits
+from factkeep.service.storage.sqlite import SqliteTable
+from factkeep.service.storage.table import Item, Put
 from tests.promises.effort import EFFORT, GATEWAY_SECONDS
 from tests.promises.histories import KEYS, UNKNOWN, Client, record, saved_values, unexplained
 from tests.support.servers import serve

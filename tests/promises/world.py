@@ -9,15 +9,14 @@ from io import BytesIO
 from itertools import count
 from unicodedata import normalize
 
-from chalicelib.api.gateway import make_app
-from chalicelib.api.handler import Api
-from chalicelib.bootstrap import Service
-from chalicelib.storage.layout import fact_id, ref_of, space_of
-from factkeep.transfer import export_file, import_file
+from factkeep.client.transfer import export_file, import_file
+from factkeep.service.api.app import App
+from factkeep.service.bootstrap import Service
+from factkeep.service.storage.addresses import fact_id, ref_of, space_of
 from tests.promises.model import Model, Place, Refusal, Settings
 from tests.support.servers import ADMIN_KEY
 from tests.support.site import Site, ok, refused
-from tests.support.stores import holds
+from tests.support.stores import holds, rows
 
 AGENTS = [("a", "bot"), ("a", "helper"), ("a-b", "bot")]
 # In the future, so that no emulator's own TTL acts on it.
@@ -42,7 +41,7 @@ class World:
         self.table, self.server = table, server
         self.services = [Service(settings, table, lambda: self.model.now) for _ in range(2)]
         self.services[0].credentials.set_up(ADMIN_KEY)
-        self._apps = [make_app(Api(settings, service)) for service in self.services]
+        self._apps = [App(settings, service) for service in self.services]
         self.instance = 0
         self.take_turn()
         self.site = Site(server.url, ADMIN_KEY, http or server.http)
@@ -76,7 +75,7 @@ class World:
             if ttl_seconds is not None:
                 fields["expires_at"] = self.model.expiry(ttl_seconds)
             reply = ok(response)
-            assert reply["status"] == self.model.put(place, fields, who)
+            assert reply["status"] == self.model.put(place, fields, who), "wrong status"
             self._same(reply["fact"], place)
             self._among(reply.get("similar", []), self.model.visible(who, place.scope))
             if reply["status"] != "unchanged":
@@ -87,7 +86,7 @@ class World:
             visible = self.model.visible(who, scope)
             having = [place for place in visible if place.key == _clean(key)]
             reply = ok(response)
-            assert reply["found"] == bool(having)
+            assert reply["found"] == bool(having), f"wrongly found: {reply['found']}"
             self._among(reply.get("similar", []), visible)
             if having:
                 default = self.model.agents[who[:2]].default_scope
@@ -116,7 +115,7 @@ class World:
                 if memory_type in (None, self.model.live(place).content["memory_type"])
             ]
             facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
-            assert [fact["scope"] for fact in facts] == [place.scope for place in wanted]
+            assert [fact["scope"] for fact in facts] == [p.scope for p in wanted], "wrong list"
             assert sorted(self._among(facts, wanted), key=wanted.index) == wanted
 
     def search(self, who, word, scope=None, limit=50):
@@ -147,7 +146,9 @@ class World:
         if self.model.now < when + 86_400:
             self.take_turn()
             # The agent may since have lost its right to write, or its project.
+            before = self._stored_facts()
             assert self.site.http.send(request).status_code in (200, 400, 401, 403)
+            assert self._stored_facts() == before or not self.calm, "a retry changed a fact"
 
     # What admins do
 
@@ -275,7 +276,7 @@ class World:
         """What the model no longer has is nowhere in the store."""
         kept = repr(self.model.records)
         forgotten = [text for text in (*self.words, PART_OF_A_KEY) if text not in kept]
-        assert not forgotten or not holds(self.table, *forgotten)
+        assert not forgotten or not holds(self.table, *forgotten), "forgotten text is stored"
 
     def check_everything(self):
         for project in dict(AGENTS):
@@ -283,6 +284,9 @@ class World:
         for place in self.model.records:
             self.history(place)
         self.check_forgotten()
+
+    def _stored_facts(self):
+        return {row for row in rows(self.table) if '"version"' in row and '"key"' in row}
 
     def _add_agent(self, project, agent):
         self._keys[project, agent] = self.site.agent(project, agent).key
@@ -356,7 +360,7 @@ class World:
         for view in views:
             owner = [name for name in ("scope", "key", "user", "thread") if name in view]
             matches = [p for p in places if all(getattr(p, name) == view[name] for name in owner)]
-            assert len(matches) == 1, view
+            assert len(matches) == 1, f"wrongly shown: {view}"
             self._same(view, matches[0])
             shown += matches
         return shown
@@ -371,7 +375,7 @@ class World:
             "updated_at": iso(revision.updated_at),
         }
         shown = view | {"value": json.dumps(view["value"])}
-        assert {name: shown[name] for name in expected} == expected
+        assert {name: shown[name] for name in expected} == expected, "wrong fields"
         if "updated_by" in view:
             assert view["updated_by"].get("user") == (revision.author and revision.author.user)
         if "version" in view:

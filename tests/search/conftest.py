@@ -6,14 +6,13 @@ import httpx
 import pytest
 
 from benchmarks.harness import fill
-from chalicelib.api.gateway import make_app
-from chalicelib.api.handler import Api
-from chalicelib.bootstrap import Service
-from chalicelib.domain.facts import Fact
-from chalicelib.domain.values import make_value
-from chalicelib.search.embedder import Embedder
-from chalicelib.search.meaning import read_query
-from factkeep.model import prepare
+from factkeep.service.api.app import App
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.facts import Fact
+from factkeep.service.domain.values import make_value
+from factkeep.service.search.meaning import embed_query
+from factkeep.service.search.model.embedder import Embedder
+from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import ThreadServer
 from tests.support.site import Caller
 
@@ -44,15 +43,18 @@ def elsewhere(service, embedder):
     """Makes the same caller on another instance, which has the store but no memory of it."""
     with closing(ThreadServer()) as server, httpx.Client(base_url=server.url, timeout=60) as http:
 
-        def start(caller, loaded=embedder, **settings):
+        def start(caller, loaded=embedder, fetch_model=False, **settings):
             other = Service(
-                service.settings.model_copy(update=settings), service.table, service.clock
+                service.settings.model_copy(update=settings),
+                service.table,
+                service.clock,
+                fetch_model=fetch_model,
             )
             other.model.loaded = loaded
-            server.handler = make_app(Api(other.settings, other))
-            twin = Caller(http, caller.key, headers=caller.headers)
-            twin.service = other
-            return twin
+            server.handler = App(other.settings, other)
+            same = Caller(http, caller.key, headers=caller.headers)
+            same.service = other
+            return same
 
         yield start
 
@@ -73,13 +75,13 @@ def load(service):
 
 @pytest.fixture
 def no_time_to_embed(monkeypatch):
-    monkeypatch.setattr("chalicelib.services.recall.EMBEDDING_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.search.searcher.EMBEDDING_SECONDS", 0)
 
 
 @pytest.fixture
 def embedded(embedder, monkeypatch):
     """The texts that go through the model from now on."""
-    read_query(embedder, "warm")
+    embed_query(embedder, "warm")
     texts, encode = [], embedder.encode
     monkeypatch.setattr(embedder, "encode", lambda text: texts.append(text) or encode(text))
     return texts

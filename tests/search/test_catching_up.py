@@ -7,11 +7,11 @@ import tracemalloc
 
 import pytest
 
-from chalicelib.domain.errors import Unavailable
-from chalicelib.domain.facts import Fact
-from chalicelib.domain.values import make_value
-from chalicelib.search.text import passages
-from chalicelib.storage.vectors import ITEM_BYTES, fitted
+from factkeep.service.domain.errors import Unavailable
+from factkeep.service.domain.facts import Fact
+from factkeep.service.domain.values import make_value
+from factkeep.service.search.text import passages
+from factkeep.service.storage.vectors import ITEM_BYTES, fitted
 
 sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
 NOTES = {f"n{n}": f"invoice {n}" for n in range(20)} | {"home": "Казань"}
@@ -46,7 +46,7 @@ def test_a_new_pass_reads_only_what_changed_since_the_last(ivan, load, service, 
 
 @sqlite_only
 def test_a_fact_just_saved_goes_ahead_of_a_backlog(ivan, load, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.recall.EMBEDDING_SECONDS", 0.25)
+    monkeypatch.setattr("factkeep.service.search.searcher.EMBEDDING_SECONDS", 0.25)
     load({f"n{n}": f"invoice {n}" for n in range(1_500)})
     for scope, key, value, query in (
         ("project", "home", "Казань", WHERE),
@@ -84,7 +84,7 @@ def test_a_changed_model_makes_its_own_vectors(
 ):
     load(NOTES)
     assert service.maintenance.run(60)
-    monkeypatch.setattr("chalicelib.services.recall.EMBEDDING_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.search.searcher.EMBEDDING_SECONDS", 0)
     changed = copy.copy(embedder)
     changed.id = "another"
     other = elsewhere(ivan, changed)
@@ -107,8 +107,8 @@ def test_out_of_time_a_search_answers_from_what_it_has_and_goes_on_later(
     ivan, load, elsewhere, monkeypatch
 ):
     load({f"n{n}": "invoice" for n in range(2_000)})
-    monkeypatch.setattr("chalicelib.services.recall.READING_SECONDS", 0)
-    monkeypatch.setattr("chalicelib.services.mirrors._LEAST_SECONDS", 0.01)
+    monkeypatch.setattr("factkeep.service.search.searcher.READING_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.search.cache_pool._LEAST_SECONDS", 0.01)
     agent = elsewhere(ivan, None, model="off")
     assert "Not all facts could be read" in agent.list(query="invoice")["note"]
     while "Not all" in agent.list(query="invoice")["note"]:
@@ -129,7 +129,7 @@ def test_the_cache_stays_within_its_memory(bot, load, elsewhere):
         assert agent.at(user).list(query=user, limit=1)["facts"][0]["value"].startswith(user)
     held = tracemalloc.take_snapshot().filter_traces([tracemalloc.Filter(True, "*chalicelib*")])
     tracemalloc.stop()
-    assert 2**19 < agent.service.recall.mirrors.size <= 2**20
+    assert 2**19 < agent.service.searcher.caches.size <= 2**20
     assert sum(trace.size for trace in held.traces) < 1.3 * 2**20
 
 
@@ -140,7 +140,7 @@ def test_a_scope_larger_than_the_cache_is_searched_in_part_and_says_so(ivan, loa
     assert "Only part of the project scope" in agent.list(query="invoice")["note"]
     ivan.save("home", "Казань", scope="project")
     assert agent.keys(query="казань") == ["home"]
-    assert agent.service.recall.mirrors.size <= 2**20
+    assert agent.service.searcher.caches.size <= 2**20
 
 
 @sqlite_only
@@ -149,5 +149,5 @@ def test_a_fact_rewritten_again_and_again_does_not_grow_the_cache(ivan, elsewher
     for number in range(12):
         ivan.save("log", f"Entry {number} of the log. " * 2_000)
         assert agent.keys(query=str(number)) == ["log"]
-        sizes.append(agent.service.recall.mirrors.size)
+        sizes.append(agent.service.searcher.caches.size)
     assert max(sizes[6:]) < 1.2 * max(sizes[:6])

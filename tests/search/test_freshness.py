@@ -4,7 +4,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from chalicelib.domain.clock import DAY
+from factkeep.service.domain.clock import DAY
 from tests.support.aws import counted
 from tests.support.stores import rows
 
@@ -41,7 +41,7 @@ def test_a_replaced_values_vector_never_matches(ivan, elsewhere, monkeypatch):
     ivan.save("n1", "He adopted a puppy")
     assert ivan.keys(query="собака") == ["n1"]
     ivan.save("n1", "The quarterly tax report is due")
-    monkeypatch.setattr("chalicelib.services.recall.EMBEDDING_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.search.searcher.EMBEDDING_SECONDS", 0)
     for agent in (ivan, elsewhere(ivan)):
         reply = agent.list(query="собака")
         assert (reply["facts"], reply["pending"]) == ([], 1)
@@ -62,7 +62,7 @@ def test_an_erased_user_starts_empty_in_a_warm_instance(admin, ivan, elsewhere, 
 def test_a_late_vector_is_not_written_for_an_erased_fact(
     admin, ivan, service, table, embedder, monkeypatch, embedder_of
 ):
-    monkeypatch.setattr("chalicelib.services.indexing._WORTH_A_MARK", 0)
+    monkeypatch.setattr("factkeep.service.search.indexing._CHECKPOINT_FROM", 0)
     ivan.save("city", "Казань")
     encode = embedder.encode
 
@@ -123,7 +123,7 @@ def test_parallel_writers_each_find_what_they_just_saved(bot):
 
 @pytest.mark.parametrize("store", ["dynamodb"])
 def test_a_warm_search_reads_only_heads_and_hits(ivan, load, service, dynamodb, monkeypatch):
-    monkeypatch.setattr("chalicelib.auth.authenticator.CACHE_SECONDS", 3_600)
+    monkeypatch.setattr("factkeep.service.auth.authenticator.CACHE_SECONDS", 3_600)
     load({f"n{n}": f"invoice {n}" for n in range(30)} | {"city": "Казань"})
     while ivan.list(query=WHERE)["pending"]:
         pass
@@ -140,6 +140,6 @@ def test_a_warm_search_reads_only_heads_and_hits(ivan, load, service, dynamodb, 
 
 @pytest.mark.parametrize("store", ["dynamodb"])
 def test_a_scope_read_in_parallel_parts_is_whole(ivan, load, elsewhere, monkeypatch):
-    monkeypatch.setattr("chalicelib.services.mirror._FACTS_AT_ONCE", 3)
+    monkeypatch.setattr("factkeep.service.search.scope_cache._FACTS_AT_ONCE", 3)
     load({f"n{n}": "invoice" for n in range(60)})
     assert len(set(elsewhere(ivan, None, model="off").keys(query="invoice"))) == 60

@@ -13,10 +13,10 @@ import numpy as np
 import pytest
 from safetensors.numpy import save_file
 
-from chalicelib.search.embedder import Embedder
-from chalicelib.search.model import GRAPH, TOKENIZER, WEIGHTS
 from factkeep.cli import main
-from factkeep.model import ModelError, prepare
+from factkeep.service.search.model.choice import GRAPH, TOKENIZER, WEIGHTS, ModelError
+from factkeep.service.search.model.embedder import Embedder
+from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import serve
 
 sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
@@ -72,7 +72,7 @@ def hub(source, monkeypatch):
 @pytest.fixture
 def trusted(source, monkeypatch):
     sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in source.iterdir()}
-    monkeypatch.setattr("factkeep.model.download._CHECKSUMS", sums)
+    monkeypatch.setattr("factkeep.service.search.model.download._CHECKSUMS", sums)
 
 
 def test_the_converted_model_agrees_with_the_original(embedder):
@@ -136,12 +136,10 @@ def test_serve_is_usable_while_it_fetches_the_model_and_then_switches(hub, model
 
 @sqlite_only
 def test_a_service_prepares_its_model_at_the_first_search(ivan, elsewhere, hub, trusted, tmp_path):
-    from factkeep.model.background import allow_preparing
-
     other = elsewhere(ivan, None, model=None, cache=tmp_path / "cache")
     other.save("city", "Казань")
     assert "not installed" in other.list(query="казань")["note"]
-    allow_preparing(other.service)
+    other = elsewhere(ivan, None, fetch_model=True, model=None, cache=tmp_path / "cache")
     while (reply := other.list(query="казань"))["search"] == "keywords":
         assert "being prepared" in reply["note"]
         time.sleep(0.1)
@@ -159,11 +157,11 @@ def test_a_damaged_model_leaves_keywords_working(profile, elsewhere, model_folde
 def test_saving_and_retrieving_load_no_library_of_search(model_folder, tmp_path):
     program = f"""
 import sys
-from chalicelib.api.handler import Api
-from chalicelib.bootstrap import Service
-from chalicelib.domain.identity import Agent, AgentCaller, Project
-from chalicelib.settings import Settings
-from chalicelib.tools.catalog import TOOLS, call_tool
+from factkeep.service.api.app import App
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.identity import Agent, AgentCaller, Project
+from factkeep.service.settings import Settings
+from factkeep.service.tools.catalog import TOOLS, call_tool
 service = Service(Settings(data={str(tmp_path)!r}, model={str(model_folder)!r}))
 caller = AgentCaller(Project("p", "p", ""), Agent("a", "a", True, {{"user": "write"}}), "ivan")
 call_tool(service.memory, caller, TOOLS["save_memory"], {{"key": "city", "value": "Kazan"}})

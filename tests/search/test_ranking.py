@@ -195,7 +195,7 @@ def test_a_cursor_belongs_to_its_query(ivan):
 
 
 def test_the_quick_pass_of_a_large_scope_keeps_the_right_fact(profile, monkeypatch):
-    monkeypatch.setattr("chalicelib.search.ranking._EXACT_ROWS", 2)
+    monkeypatch.setattr("factkeep.service.search.tuning.EXACT_ROWS", 2)
     assert profile.keys(query="где живёт клиент")[0] == "city"
     assert profile.keys(query="does he have a cat")[0] == "pet"
 

@@ -8,8 +8,8 @@ import sys
 import threading
 from contextlib import contextmanager
 
-from factkeep.server.asgi import Gateway
-from factkeep.server.launch import http_server
+from factkeep.local.asgi import AsgiApp
+from factkeep.local.server import http_server
 from tests.support.site import Site
 
 ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
@@ -18,14 +18,12 @@ ADMIN_KEY = "an-admin-key-that-only-the-tests-use"
 class ThreadServer:
     """Serves whichever Lambda handler was last put in `handler`."""
 
-    def __init__(self, **options):
+    def __init__(self):
         self.handler = None
         self._listener = socket.create_server(("127.0.0.1", 0))
         self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.url = f"http://127.0.0.1:{self._listener.getsockname()[1]}"
-        self._server = http_server(
-            Gateway(lambda event, context: self.handler(event, context), **options)
-        )
+        self._server = http_server(AsgiApp(lambda event, context: self.handler(event, context)))
         self._thread = threading.Thread(target=self._server.run, args=([self._listener],))
         self._thread.start()
 

@@ -5,7 +5,7 @@ import subprocess
 import zlib
 from contextlib import closing
 
-from chalicelib.storage.sqlite import SqliteTable
+from factkeep.service.storage.sqlite import SqliteTable
 
 
 def rows(table):

@@ -3,10 +3,10 @@ import json
 
 import pytest
 
-from chalicelib.domain import limits
-from chalicelib.transfer import repeats, sheets, text
 from factkeep import Admin
-from factkeep.transfer import export_file, import_file
+from factkeep.client.transfer import export_file, import_file
+from factkeep.files import repeats, sheets, text
+from factkeep.service.domain import limits
 
 
 class Files:

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from chalicelib.domain import limits
-from chalicelib.storage import walk
-from chalicelib.transfer import xlsx
 from factkeep import Forbidden, Unavailable
-from factkeep.transfer import export_file
+from factkeep.client.transfer import export_file
+from factkeep.files import xlsx
+from factkeep.service.domain import limits
+from factkeep.service.storage import export_scan
 from tests.support.site import ok, refused
 
 sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
@@ -124,8 +124,8 @@ def test_an_empty_project_gives_a_sheet_with_its_header(files, format):
 
 
 def test_an_export_resumes_at_any_point(site, files, ivan, no_time, monkeypatch):
-    monkeypatch.setattr(walk, "_ROLL_PAGE", 3)
-    monkeypatch.setattr(walk, "_FIRST_PAGE", 2)
+    monkeypatch.setattr(export_scan, "_REGISTRY_PAGE", 3)
+    monkeypatch.setattr(export_scan, "_FIRST_PAGE", 2)
     for number in range(6):
         ivan.save(f"k{number}", number)
         ivan.at("ivan", f"t{number % 3}").save("k", number, scope="thread")

@@ -5,8 +5,8 @@ import json
 
 import pytest
 
-from chalicelib.domain.clock import iso
 from factkeep import BadInput, Forbidden, NotFound
+from factkeep.service.domain.clock import iso
 from tests.support.site import refused
 from tests.support.stores import holds, rows
 

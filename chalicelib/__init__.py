@@ -1,3 +1,0 @@
-"""All that runs in Lambda."""
-
-VERSION = "0.1.0"

@@ -1,0 +1,331 @@
+"""What admins do: projects, agents, keys, facts and erasure."""
+
+from collections.abc import Callable, Iterable, Mapping
+from datetime import datetime
+from functools import cache
+from itertools import islice
+from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
+
+from msgspec import defstruct
+
+from factkeep.client.base import Client, escape, given, query_of
+from factkeep.client.exact import encode
+from factkeep.client.memory import AsyncMemory, Id, Memory, id_text
+from factkeep.client.plans import (
+    Async,
+    Call,
+    PagePlan,
+    Plan,
+    Sync,
+    operation,
+    paginated,
+    until_done,
+)
+from factkeep.client.results import (
+    Access,
+    AdminFact,
+    Agent,
+    DeleteResult,
+    IssuedKey,
+    Key,
+    Language,
+    MemoryType,
+    Project,
+    Revision,
+    Role,
+    Scope,
+    Source,
+)
+from factkeep.client.transfer import ImportProgress, ImportReport, export_file, import_file
+from factkeep.client.transfer.calls import File
+
+T = TypeVar("T")
+Progress = Callable[[int], object]
+_KEYS = "/v1/admin/keys"
+_LARGEST_PAGE = 200
+
+
+class AgentSettings(TypedDict, total=False):
+    memory_enabled: bool | None
+    scopes: Mapping[Scope, Access] | None
+    thread_ttl_seconds: int | None
+    """None clears it."""
+
+
+class FactFields(TypedDict, total=False):
+    description: str | None
+    """None clears it."""
+    memory_type: MemoryType | None
+    source: Source | None
+    confidence: float | None
+    expires_at: datetime | str | None
+    """None clears it."""
+    ttl_seconds: int | None
+    locked: bool | None
+    value_format: str | None
+
+
+class FactChange(FactFields, total=False):
+    value: Any
+    expected_version: str | None
+
+
+class _FileOptions(TypedDict, total=False):
+    project: str | None
+    scope: Scope | None
+    user: str | None
+
+
+class ImportOptions(_FileOptions, total=False):
+    thread: str | None
+    dry_run: bool
+    overwrite: bool
+    encoding: str | None
+    sheet: str | None
+    ignore: Iterable[str]
+    on_progress: Callable[[ImportProgress], object] | None
+
+
+class ExportOptions(_FileOptions, total=False):
+    format: Literal["jsonl", "csv", "xlsx"] | None
+    language: Language
+    on_progress: Progress | None
+
+
+class AdminCalls(Client):
+    @operation
+    def me(self) -> Plan[Key]:
+        """Describe the key that this client holds."""
+        return _ask(Key, Call("GET", "/v1/admin/me"))
+
+    @paginated
+    def projects(self) -> PagePlan[Project]:
+        return _pages("/v1/admin/projects", "projects", Project)
+
+    @operation
+    def get_project(self, project: str) -> Plan[Project]:
+        return _ask(Project, Call("GET", project_path(project)))
+
+    @operation
+    def put_project(self, project: str) -> Plan[Project]:
+        """Create a project, unless it exists."""
+        return _ask(Project, Call("PUT", project_path(project), b"{}"))
+
+    @operation
+    def delete_project(self, project: str, *, progress: Progress | None = None) -> Plan[int]:
+        """Remove a project with its facts, agents and keys. Returns the number of facts."""
+        return until_done(Call("DELETE", project_path(project)), progress)
+
+    @paginated
+    def agents(self, project: str) -> PagePlan[Agent]:
+        return _pages(f"{project_path(project)}/agents", "agents", Agent)
+
+    @operation
+    def get_agent(self, project: str, agent: str) -> Plan[Agent]:
+        return _ask(Agent, Call("GET", _agent_path(project, agent)))
+
+    @operation
+    def put_agent(self, project: str, agent: str, **settings: Unpack[AgentSettings]) -> Plan[Agent]:
+        """Create an agent, or change the settings that are given."""
+        return _ask(Agent, Call("PUT", _agent_path(project, agent), encode(settings)))
+
+    @operation
+    def delete_agent(self, project: str, agent: str) -> Plan[bool]:
+        """Remove an agent and revoke its keys. Its facts stay."""
+        return bool((yield Call("DELETE", _agent_path(project, agent))).read()["deleted"])
+
+    @paginated
+    def keys(self, project: str | None = None) -> PagePlan[Key]:
+        return _pages(_KEYS, "keys", Key, project=project)
+
+    @operation
+    def create_key(
+        self,
+        role: Role,
+        *,
+        project: str | None = None,
+        agent: str | None = None,
+        user: Id | None = None,
+        name: str | None = None,
+    ) -> Plan[IssuedKey]:
+        """Issue a key. It is never sent twice, since that would issue two."""
+        body = given(role=role, project=project, agent=agent, user=_id(user), name=name)
+        return _ask(IssuedKey, Call("POST", _KEYS, encode(body), repeatable=False))
+
+    @operation
+    def revoke_key(self, key_id: str) -> Plan[None]:
+        # A second attempt would be told that there is no such key.
+        (yield Call("DELETE", f"{_KEYS}/{escape('key id', key_id)}", repeatable=False)).read()
+
+    @paginated
+    def facts(
+        self,
+        project: str,
+        *,
+        q: str | None = None,
+        scope: Scope | None = None,
+        user: Id | None = None,
+    ) -> PagePlan[AdminFact]:
+        """The project's facts and the organization's, newest first. `q` is any part of a key."""
+        path = f"{project_path(project)}/facts"
+        return _pages(path, "facts", AdminFact, q=q, scope=scope, user=_id(user))
+
+    @paginated
+    def deleted_facts(self, project: str) -> PagePlan[AdminFact]:
+        """Deleted project and organization facts that can still be restored."""
+        return _pages(f"{project_path(project)}/deleted", "facts", AdminFact)
+
+    @operation
+    def create_fact(
+        self,
+        project: str,
+        scope: Scope,
+        key: str,
+        value: Any,
+        *,
+        user: Id | None = None,
+        thread: Id | None = None,
+        **fields: Unpack[FactFields],
+    ) -> Plan[AdminFact]:
+        """Enter a fact. Raises Conflict if the key exists."""
+        place = given(scope=scope, key=key, value=value, user=_id(user), thread=_id(thread))
+        return _ask(
+            AdminFact, _write("POST", f"{project_path(project)}/facts", {**fields, **place})
+        )
+
+    @operation
+    def get_fact(self, project: str, fact_id: str) -> Plan[AdminFact]:
+        return _ask(AdminFact, Call("GET", _fact_path(project, fact_id)))
+
+    @operation
+    def edit_fact(
+        self, project: str, fact_id: str, **change: Unpack[FactChange]
+    ) -> Plan[AdminFact]:
+        """Change the fields that are given."""
+        return _ask(AdminFact, _write("PATCH", _fact_path(project, fact_id), change))
+
+    @operation
+    def delete_fact(self, project: str, fact_id: str) -> Plan[bool]:
+        call = Call("DELETE", _fact_path(project, fact_id), keyed=True)
+        return bool((yield call).read()["deleted"])
+
+    @operation
+    def delete_facts(self, project: str, fact_ids: Iterable[str]) -> Plan[list[DeleteResult]]:
+        """Delete any number of facts, and report on each."""
+        path, ids = f"{project_path(project)}/facts/delete", iter(fact_ids)
+        results: list[DeleteResult] = []
+        while batch := list(islice(ids, _LARGEST_PAGE)):
+            reply = yield _write("POST", path, {"ids": batch})
+            results += reply.read(dict[str, list[DeleteResult]])["results"]
+        return results
+
+    @paginated
+    def history(self, project: str, fact_id: str) -> PagePlan[Revision]:
+        """A fact's revisions, newest first, from the current one."""
+        return _pages(f"{_fact_path(project, fact_id)}/history", "revisions", Revision)
+
+    @operation
+    def restore_fact(
+        self, project: str, fact_id: str, version: str, *, expected_version: str | None = None
+    ) -> Plan[AdminFact]:
+        """Bring a revision back, as a new one."""
+        body = given(version=version, expected_version=expected_version)
+        return _ask(AdminFact, _write("POST", f"{_fact_path(project, fact_id)}/restore", body))
+
+    @operation
+    def erase(self, project: str, user: Id, *, progress: Progress | None = None) -> Plan[int]:
+        """Remove all that the project holds about a user. Returns the number of facts."""
+        call = Call("POST", f"{project_path(project)}/erase", encode({"user": _id(user)}))
+        return until_done(call, progress)
+
+
+class Admin(AdminCalls, Sync):
+    """The admin calls. One object is safe to share between threads."""
+
+    def import_file(self, source: File, **options: Unpack[ImportOptions]) -> ImportReport:
+        """Import JSON Lines, CSV or XLSX. If a row is bad, the report says so and none is kept."""
+        return import_file(self._post, source, **options)
+
+    def export_file(self, target: File, **options: Unpack[ExportOptions]) -> int:
+        """Export a project, or with none everything. Returns the number of rows."""
+        return export_file(self._post, target, **options)
+
+    def _post(self, path: str, body: dict[str, Any]) -> Any:
+        return self.request("POST", path, body, retry=True)
+
+    def act_as(
+        self, project: str, agent: str, *, user: Id | None = None, thread: Id | None = None
+    ) -> Memory:
+        """Memory as that agent sees it."""
+        memory = self._share(Memory)
+        memory._name(project=project, agent=agent, user=user, thread=thread)
+        return memory
+
+
+class AsyncAdmin(AdminCalls, Async):
+    """`Admin`, with every call awaited."""
+
+    async def import_file(self, source: File, **options: Unpack[ImportOptions]) -> ImportReport:
+        """As `Admin.import_file`, in a worker thread."""
+        from asyncio import to_thread
+
+        return await to_thread(self._share(Admin).import_file, source, **options)
+
+    async def export_file(self, target: File, **options: Unpack[ExportOptions]) -> int:
+        """As `Admin.export_file`, in a worker thread."""
+        from asyncio import to_thread
+
+        return await to_thread(self._share(Admin).export_file, target, **options)
+
+    def act_as(
+        self, project: str, agent: str, *, user: Id | None = None, thread: Id | None = None
+    ) -> AsyncMemory:
+        """Memory as that agent sees it."""
+        return self._share(Admin).act_as(project, agent, user=user, thread=thread).as_async()
+
+
+def project_path(project: str) -> str:
+    return f"/v1/admin/projects/{escape('project id', project)}"
+
+
+def _agent_path(project: str, agent: str) -> str:
+    return f"{project_path(project)}/agents/{escape('agent id', agent)}"
+
+
+def _fact_path(project: str, fact_id: str) -> str:
+    return f"{project_path(project)}/facts/{escape('fact id', fact_id)}"
+
+
+def _id(given_id: Id | None) -> str | None:
+    if given_id is None:
+        return None
+    # As a filter, an empty id would be dropped, and so match every user.
+    escape("id", text := id_text(given_id))
+    return text
+
+
+def _write(method: str, path: str, fields: Mapping[str, Any]) -> Call:
+    if isinstance(moment := fields.get("expires_at"), datetime):
+        fields = {**fields, "expires_at": moment.isoformat()}
+    return Call(method, path, encode(fields), keyed=True)
+
+
+def _ask(kind: type[T], call: Call) -> Plan[T]:
+    result: T = (yield call).read(kind)
+    return result
+
+
+@cache
+def _page_type(field: str, kind: Any) -> type:
+    return defstruct("Page", [(field, list[kind]), ("next_cursor", str | None)])
+
+
+def _pages(path: str, field: str, kind: type[T], **filters: Any) -> PagePlan[T]:
+    page_type = _page_type(field, cast(Any, kind))
+
+    def page(cursor: str | None) -> Plan[tuple[list[T], str | None]]:
+        query = query_of({**filters, "limit": _LARGEST_PAGE, "cursor": cursor})
+        reply = (yield Call("GET", path, query=query)).read(page_type)
+        return getattr(reply, field), reply.next_cursor
+
+    return page

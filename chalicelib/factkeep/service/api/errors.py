@@ -1,0 +1,50 @@
+"""The one place that maps errors to statuses."""
+
+from typing_extensions import TypedDict
+
+from factkeep.service.api.messages import Response, json_response
+from factkeep.service.domain import errors
+
+_STATUSES: dict[type[errors.FactkeepError], int] = {
+    errors.BadInput: 400,
+    errors.Unauthenticated: 401,
+    errors.Forbidden: 403,
+    errors.NotFound: 404,
+    errors.MethodNotAllowed: 405,
+    errors.Conflict: 409,
+    errors.TooLarge: 413,
+    errors.Busy: 429,
+    errors.Unavailable: 503,
+}
+
+
+class Problem(TypedDict):
+    code: str
+    message: str
+    hint: str
+
+
+class ErrorReply(TypedDict):
+    error: Problem
+
+
+def status_of(error: errors.FactkeepError) -> int:
+    return _STATUSES.get(type(error), 500)
+
+
+def error_response(error: errors.FactkeepError, content: object = None) -> Response:
+    response = json_response(content or {"error": error.as_json()}, status_of(error))
+    response.error_code = error.code
+    if response.status_code == 401:
+        response.headers["WWW-Authenticate"] = "Bearer"
+    elif response.status_code in (429, 503):
+        response.headers["Retry-After"] = "1"
+    return response
+
+
+def internal_error() -> errors.FactkeepError:
+    return errors.FactkeepError(
+        "The service failed on this call.",
+        "Retry it. If it fails again, the service's log says where.",
+        code="internal_error",
+    )

@@ -1,0 +1,67 @@
+"""Reading Chalice's request, and making its response."""
+
+from codecs import BOM_UTF8
+from hashlib import blake2b
+from typing import Any, cast
+
+import chalice.app
+from chalice.app import Request
+
+from factkeep.service.domain import jsontext, limits
+from factkeep.service.domain.errors import BadInput, TooLarge
+
+JSON = "application/json"
+_CALLER_HEADERS = ("authorization", "x-project-id", "x-agent-id", "x-user-id", "x-thread-id")
+_LONGEST_IDEMPOTENCY_KEY = 256
+
+
+class Response(chalice.app.Response):
+    error_code: str | None = None
+    """For the log."""
+
+
+def json_response(content: object, status: int = 200) -> Response:
+    return Response(jsontext.encode(content).decode(), {"Content-Type": JSON}, status)
+
+
+def request_too_large() -> TooLarge:
+    return TooLarge(
+        f"The request is larger than the limit of {limits.REQUEST_BYTES // 2**20} MB.",
+        "Send less in one call.",
+    )
+
+
+def check_request(request: Request) -> None:
+    if len(request.raw_body) > limits.REQUEST_BYTES:
+        raise request_too_large()
+    # These headers say whose memory it is, so two values for one must not be settled by chance.
+    seen: dict[str, str] = {}
+    for given, values in (request.to_original_event().get("multiValueHeaders") or {}).items():
+        name = given.lower()
+        if name in _CALLER_HEADERS and any(seen.setdefault(name, v) != v for v in values):
+            raise BadInput(f"The header {name} came twice.", "Send it once.")
+
+
+def json_body(request: Request) -> Any:
+    body = cast(bytes, request.raw_body).removeprefix(BOM_UTF8)
+    return jsontext.decode(body) if body and not body.isspace() else {}
+
+
+def query_arguments(request: Request) -> dict[str, str]:
+    return {name: text for name, text in (request.query_params or {}).items() if text}
+
+
+def call_id(request: Request) -> str | None:
+    """The same for a call and its retries, and for no other caller's or other call."""
+    given = request.headers.get("idempotency-key")
+    if not given:
+        return None
+    if len(given) > _LONGEST_IDEMPOTENCY_KEY:
+        raise BadInput(
+            f"The Idempotency-Key is longer than {_LONGEST_IDEMPOTENCY_KEY} characters.",
+            "Send a random value, such as a UUID.",
+        )
+    headers = [request.headers.get(name) for name in _CALLER_HEADERS]
+    parameters = sorted((request.uri_params or {}).items())
+    call = ascii([given, request.method, request.path, parameters, headers])
+    return blake2b(call.encode() + cast(bytes, request.raw_body), digest_size=16).hexdigest()

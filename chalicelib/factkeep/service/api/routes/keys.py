@@ -1,0 +1,44 @@
+"""Admin routes for keys."""
+
+from typing import Literal
+
+from typing_extensions import TypedDict
+
+from factkeep.service.api.routing import route
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain.admin_inputs import KeyFilter, NewKey
+from factkeep.service.domain.identity import AdminCaller
+from factkeep.service.domain.replies import Removed
+from factkeep.service.operations.credentials import IssuedKey, KeyPage
+
+
+class Me(TypedDict):
+    id: str | None
+    role: Literal["admin"]
+    project: str | None
+    name: str | None
+
+
+@route("GET", "/v1/admin/me")
+def get_me(admin: AdminCaller) -> Me:
+    """Describe the admin key that makes this call."""
+    return {"id": admin.key_id, "role": "admin", "project": admin.project, "name": admin.name}
+
+
+@route("GET", "/v1/admin/keys")
+def list_keys(service: Service, admin: AdminCaller, query: KeyFilter) -> KeyPage:
+    """List keys, without their secrets."""
+    return service.credentials.page(admin, query)
+
+
+@route("POST", "/v1/admin/keys")
+def create_key(service: Service, admin: AdminCaller, body: NewKey) -> IssuedKey:
+    """Issue a key. Its secret is shown only in this reply."""
+    return service.credentials.issue(admin, body)
+
+
+@route("DELETE", "/v1/admin/keys/{id}")
+def revoke_key(service: Service, admin: AdminCaller, id: str) -> Removed:
+    """Revoke a key, and the tokens minted with it."""
+    service.credentials.revoke(admin, id)
+    return {"deleted": True}

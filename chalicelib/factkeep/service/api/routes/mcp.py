@@ -1,0 +1,146 @@
+"""MCP over Streamable HTTP, with no session and no stream: each POST gets one JSON reply."""
+
+import re
+from functools import cache
+
+from chalice.app import Request
+from msgspec import Raw
+from pydantic import TypeAdapter
+
+from factkeep import VERSION
+from factkeep.service.api import mcp_protocol as protocol
+from factkeep.service.api import messages
+from factkeep.service.api.errors import error_response
+from factkeep.service.api.mcp_protocol import Message, RpcError
+from factkeep.service.api.messages import Response, json_response
+from factkeep.service.api.routing import route
+from factkeep.service.bootstrap import Service
+from factkeep.service.domain import jsontext
+from factkeep.service.domain.errors import Busy, FactkeepError, Forbidden, NotFound, Unavailable
+from factkeep.service.domain.identity import AgentCaller
+from factkeep.service.domain.inputs import parse
+from factkeep.service.tools.catalog import TOOLS, call_tool, find_tool
+from factkeep.service.tools.formats import LanguageChoice
+from factkeep.service.tools.offer import Offer, offer_for
+from factkeep.service.tools.schemas import Json, closed, offered_tools
+from factkeep.service.tools.wording import Language, instructions
+
+_SERVER = {"name": "factkeep", "version": VERSION}
+# What a caller is offered depends on its headers, which a client's cache may not tell apart.
+_UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
+_LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+
+
+@route("POST", "/mcp", documented=False)
+def mcp(service: Service, request: Request) -> Response:
+    """It checks its own caller, since MCP clients show only a JSON-RPC error."""
+    reply: Json = {"jsonrpc": "2.0", "id": None}
+    try:
+        try:
+            message = protocol.read_message(request)
+            reply["id"] = message.id
+        finally:
+            # A stranger is told that before anything else, under the request's id if it has one.
+            caller = _caller(service, request)
+        if message.id is None:
+            return Response("", {}, 202)
+        return json_response(reply | {"result": _result(service, caller, request, message)})
+    except RpcError as error:
+        return json_response(reply | {"error": error.content}, error.status)
+    except FactkeepError as error:
+        refusal = RpcError(protocol.REFUSED, f"{error.message} {error.hint}", data=error.as_json())
+        return error_response(error, reply | {"error": refusal.content})
+
+
+def _caller(service: Service, request: Request) -> AgentCaller:
+    origin = request.headers.get("origin")
+    # Agreeing with Host proves nothing: a page that rebinds its name agrees with it too.
+    if origin and not (origin in service.settings.allowed_origins or _LOOPBACK.fullmatch(origin)):
+        raise Forbidden(
+            "Pages from this origin may not call the service.",
+            "Add the origin to FACTKEEP_ALLOWED_ORIGINS.",
+            code="origin_not_allowed",
+        )
+    return service.auth.agent(request.headers)
+
+
+def _result(service: Service, caller: AgentCaller, request: Request, message: Message) -> Json:
+    stateless = protocol.is_stateless(request, message)
+    result: Json
+    match message.method:
+        case "tools/call":
+            result = _call(service, caller, message.params, messages.call_id(request))
+        case "tools/list":
+            result = {"tools": _tools(offer_for(caller), _language(request))}
+            result |= _UNCACHED if stateless else {}
+        case "server/discover":
+            versions = [protocol.STATELESS, *protocol.WITH_HANDSHAKE]
+            result = {"supportedVersions": versions, **_about(caller, request), **_UNCACHED}
+        case "initialize" if not stateless:
+            asked = message.params.get("protocolVersion")
+            version = asked if asked in protocol.WITH_HANDSHAKE else protocol.WITH_HANDSHAKE[0]
+            result = {"protocolVersion": version, "serverInfo": _SERVER, **_about(caller, request)}
+        case "ping" if not stateless:
+            result = {}
+        case _:
+            # To a client with a handshake, 404 would mean that its session has ended.
+            status = 404 if stateless else 200
+            raise RpcError(protocol.METHOD_NOT_FOUND, "This server offers only tools.", status)
+    if stateless:
+        result |= {"resultType": "complete", "_meta": {f"{protocol.META}serverInfo": _SERVER}}
+    return result
+
+
+def _language(request: Request) -> Language:
+    return parse(
+        LanguageChoice, {"language": messages.query_arguments(request).get("language")}
+    ).language
+
+
+def _about(caller: AgentCaller, request: Request) -> Json:
+    text = instructions(offer_for(caller), _language(request))
+    return {"capabilities": {"tools": {}}, "instructions": text}
+
+
+def _call(service: Service, caller: AgentCaller, params: Json, call_id: str | None) -> Json:
+    try:
+        tool = find_tool(name if isinstance(name := params.get("name"), str) else "")
+    except NotFound as error:
+        raise RpcError(protocol.INVALID_PARAMS, f"{error.message} {error.hint}", 200) from None
+    arguments = {} if params.get("arguments") is None else params["arguments"]
+    try:
+        reply = jsontext.encode(call_tool(service.memory, caller, tool, arguments, call_id))
+    except (Busy, Unavailable):
+        raise
+    except FactkeepError as error:
+        return {"content": _text(jsontext.encode({"error": error.as_json()})), "isError": True}
+    return {"content": _text(reply), "structuredContent": Raw(reply), "isError": False}
+
+
+def _text(reply: bytes) -> list[Json]:
+    return [{"type": "text", "text": reply.decode()}]
+
+
+@cache
+def _tools(offer: Offer, language: Language) -> list[Json]:
+    return [
+        {
+            "name": tool.name,
+            "description": description,
+            "inputSchema": closed(schema),
+            "outputSchema": _output_schema(tool.name),
+            "annotations": {
+                "readOnlyHint": not tool.writes,
+                # Saving under a key that exists replaces its value.
+                "destructiveHint": tool.writes,
+                "idempotentHint": True,
+                "openWorldHint": False,
+            },
+        }
+        for tool, description, schema in offered_tools(offer, language)
+    ]
+
+
+@cache
+def _output_schema(tool: str) -> Json:
+    return TypeAdapter(TOOLS[tool].reply).json_schema(mode="serialization")

@@ -1,0 +1,71 @@
+"""The one place that wires the parts together."""
+
+import time
+
+from factkeep.service.auth.authenticator import Authenticator
+from factkeep.service.domain.clock import DAY, Clock
+from factkeep.service.operations.admin_facts import AdminFacts
+from factkeep.service.operations.admin_listing import AdminListing
+from factkeep.service.operations.context import Context
+from factkeep.service.operations.credentials import Credentials
+from factkeep.service.operations.erasure import Erasure
+from factkeep.service.operations.exporting import Exporter
+from factkeep.service.operations.importing import Importer
+from factkeep.service.operations.maintenance import Maintenance
+from factkeep.service.operations.memory import Memory
+from factkeep.service.operations.projects import Projects
+from factkeep.service.search.model.loader import ModelLoader
+from factkeep.service.search.searcher import Searcher
+from factkeep.service.settings import Settings
+from factkeep.service.storage.directory import Directory, check_format
+from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.table import Table
+from factkeep.service.storage.writer import Writer
+
+
+def open_table(settings: Settings) -> Table:
+    # Each store's library loads only where it is used.
+    if settings.table:
+        from factkeep.service.storage.dynamodb import DynamoTable, make_client
+
+        return DynamoTable(make_client(), settings.table)
+    from factkeep.service.storage.sqlite import SqliteTable
+
+    return SqliteTable(settings.data)
+
+
+class Service:
+    """The whole product on one store."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        table: Table | None = None,
+        clock: Clock = time.time,
+        *,
+        owner_key: str | None = None,
+        fetch_model: bool = False,
+    ) -> None:
+        self.settings = settings
+        self.clock = clock
+        self.table = table or open_table(settings)
+        check_format(self.table)
+        self.directory = directory = Directory(self.table)
+        self.facts = facts = FactStore(self.table, settings.history_days * DAY)
+        self.writer = writer = Writer(facts, clock)
+        self.auth = auth = Authenticator(directory, clock, owner_key)
+        self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
+        self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
+        self.context = Context(self.searcher, clock)
+        self.memory = Memory(facts, writer, self.searcher, clock)
+        self.admin_facts = AdminFacts(facts, writer, clock)
+        self.admin_listing = AdminListing(facts, clock)
+        self.projects = Projects(directory, auth, clock)
+        self.credentials = Credentials(directory, auth, clock)
+        self.importer = Importer(facts, writer, self.projects, auth, clock)
+        self.exporter = Exporter(facts, directory, clock)
+        self.erasure = Erasure(facts, directory, auth, clock)
+        self.maintenance = Maintenance(facts, writer, self.erasure, self.searcher, clock)
+
+    def close(self) -> None:
+        self.table.close()

@@ -1,0 +1,128 @@
+"""What admins send."""
+
+from typing import Annotated, Any, ClassVar, Self
+
+from pydantic import Field, model_validator
+
+from factkeep.service.domain import inputs, limits
+from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.facts import Scope, expiry
+from factkeep.service.domain.identity import Access, Role
+from factkeep.service.domain.inputs import Input, Paging
+from factkeep.service.domain.values import make_value
+
+
+class Nothing(Input):
+    pass
+
+
+class AgentChange(Input):
+    nullable: ClassVar = frozenset({"thread_ttl_seconds"})
+
+    memory_enabled: bool | None = None
+    scopes: dict[inputs.ScopeName, Annotated[Access, inputs.AnyCase]] | None = None
+    thread_ttl_seconds: inputs.Ttl | None = None
+
+
+class NewKey(Input):
+    role: Annotated[Role, inputs.AnyCase]
+    project: inputs.Slug | None = None
+    agent: inputs.Slug | None = None
+    user: inputs.OwnerId | None = None
+    name: Annotated[str, Field(max_length=200)] | None = None
+
+
+class KeyFilter(Paging):
+    project: inputs.Slug | None = None
+
+
+class NewToken(Input):
+    user: inputs.OwnerId
+    thread: inputs.OwnerId | None = None
+    ttl_seconds: Annotated[int, Field(ge=1, le=limits.TOKEN_SECONDS), inputs.Numeric] = 900
+
+
+class FactContent(Input):
+    nullable: ClassVar = frozenset({"description", "expires_at"})
+
+    value: inputs.Value = None
+    value_format: inputs.FormatName = "text"
+    description: inputs.Description | None = None
+    memory_type: inputs.TypeName | None = None
+    source: inputs.SourceName | None = None
+    confidence: inputs.Confidence | None = None
+    expires_at: inputs.Moment | None = None
+    ttl_seconds: inputs.Ttl | None = None
+    locked: bool | None = None
+
+    @model_validator(mode="after")
+    def _one_expiry(self) -> Self:
+        if self.expires_at is not None and self.ttl_seconds is not None:
+            raise ValueError("Give `expires_at` or `ttl_seconds`, not both")
+        return self
+
+    def content(self, now: float) -> dict[str, Any]:
+        """The fields of a fact that were given."""
+        given = self.model_fields_set
+        plain = given & {"memory_type", "source", "confidence", "locked"}
+        fields = {name: getattr(self, name) for name in plain}
+        if "value" in given:
+            fields["value"] = make_value(self.value, self.value_format)
+        if "description" in given:
+            fields["description"] = self.description or None
+        if "expires_at" in given:
+            fields["expires_at"] = inputs.iso_or_none(self.expires_at)
+        if "ttl_seconds" in given:
+            fields["expires_at"] = expiry(self.ttl_seconds, now)
+        if self.expires_at is not None and self.expires_at.timestamp() <= now:
+            raise BadInput("`expires_at` is in the past.", "Give a later time, or delete the fact.")
+        return fields
+
+
+class NewFact(FactContent):
+    scope: inputs.ScopeName
+    key: inputs.Key
+    value: inputs.Value
+    user: inputs.OwnerId | None = None
+    thread: inputs.OwnerId | None = None
+
+
+class FactChange(FactContent):
+    expected_version: inputs.Version | None = None
+    # An editor may send these back, but cannot change them.
+    scope: inputs.ScopeName | None = None
+    key: inputs.Key | None = None
+
+
+class FactIds(Input):
+    ids: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=limits.PAGE_MAX)]
+
+
+class IfUnchanged(Input):
+    expected_version: inputs.Version | None = None
+
+
+class Restore(IfUnchanged):
+    version: inputs.Version
+
+
+class Erase(Input):
+    user: inputs.OwnerId
+
+
+def check_owner(scope: Scope, user: str | None, thread: str | None) -> None:
+    """An id too many is refused too: dropping it would share what was meant to be private."""
+    given = {"user": user, "thread": thread}
+    if scope in given and given[scope] is None:
+        raise BadInput(
+            f"A {scope} fact needs a `{scope}`.",
+            f"Say whose it is in `{scope}`.",
+            code=f"{scope}_required",
+        )
+    allowed = {"thread": ("user", "thread"), "user": ("user",)}.get(scope, ())
+    for name, value in given.items():
+        if value is not None and name not in allowed:
+            raise BadInput(
+                f"A fact in the {scope} scope cannot have a `{name}`.",
+                f"Leave `{name}` out, or choose the {name} scope.",
+            )

@@ -1,0 +1,89 @@
+"""A fact, and the rules of changing one."""
+
+from typing import Any, Literal, get_args
+
+from msgspec import Raw, Struct
+from msgspec.structs import replace
+
+from factkeep.service.domain.clock import iso
+from factkeep.service.domain.errors import Conflict, Forbidden
+
+Scope = Literal["thread", "user", "project", "organization"]
+MemoryType = Literal["semantic", "episodic", "procedural"]
+Source = Literal["explicit", "extracted", "manual", "system"]
+Action = Literal["created", "updated", "deleted", "restored", "imported"]
+
+SCOPES: tuple[Scope, ...] = get_args(Scope)
+"""Narrowest first."""
+SHARED_SCOPES: tuple[Scope, ...] = ("project", "organization")
+
+
+class Author(Struct, frozen=True, omit_defaults=True, gc=False):
+    role: Literal["admin", "agent"]
+    project: str | None = None
+    agent: str | None = None
+    user: str | None = None
+    key_id: str | None = None
+    name: str | None = None
+
+
+class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
+    """One revision of a fact. It is stored as this JSON, so the defaults are part of the format."""
+
+    scope: Scope
+    key: str
+    value: Raw
+    description: str | None = None
+    memory_type: MemoryType = "semantic"
+    source: Source = "explicit"
+    confidence: float = 1.0
+    expires_at: str | None = None
+    locked: bool = False
+    user: str | None = None
+    thread: str | None = None
+    # The writer fills in the rest as it commits.
+    version: str = ""
+    created_at: str = ""
+    updated_at: str = ""
+    updated_by: Author | None = None
+    action: Action = "created"
+
+    def expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= iso(now)
+
+    def live(self, now: float) -> bool:
+        return self.action != "deleted" and not self.expired(now)
+
+    def edited(self, fields: dict[str, Any]) -> "Fact":
+        """With these fields; the very same object where none of them differs."""
+        if all(getattr(self, name) == value for name, value in fields.items()):
+            return self
+        return replace(self, **fields)
+
+
+CONTENT = ("value", "description", "memory_type", "source", "confidence", "expires_at", "locked")
+"""The fields that a change may set."""
+
+
+def expiry(ttl_seconds: int | None, now: float) -> str | None:
+    return iso(now + ttl_seconds) if ttl_seconds else None
+
+
+def check_version(current: Fact | None, expected: str | None) -> None:
+    if expected is None or (current is not None and current.version == expected):
+        return
+    raise Conflict(
+        "The fact has changed since that version was read."
+        if current
+        else "No fact with that version exists.",
+        "Read the fact again and pass its current version, or leave expected_version out.",
+    )
+
+
+def check_unlocked(current: Fact | None) -> None:
+    if current is not None and current.locked:
+        raise Forbidden(
+            "This fact is locked: only an admin can change or delete it.",
+            "Leave it as it is. Save anything new under another key or in another scope.",
+            code="fact_locked",
+        )

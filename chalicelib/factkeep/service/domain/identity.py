@@ -1,0 +1,166 @@
+"""Projects, agents and keys, and what a caller made from them may touch."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from factkeep.service.domain.errors import BadInput, Forbidden
+from factkeep.service.domain.facts import SCOPES, Author, Scope
+
+Access = Literal["read", "write"]
+Role = Literal["admin", "agent"]
+
+_DEFAULT_ORDER: tuple[Scope, ...] = ("user", "thread", "project", "organization")
+# The scopes that a call can name, by whether it has a user id and a thread id.
+_WITH_IDS = {
+    (user, thread): [s for s in SCOPES if {"user": user, "thread": thread}.get(s, True)]
+    for user in (False, True)
+    for thread in (False, True)
+}
+
+
+class Project(Struct, frozen=True, omit_defaults=True):
+    id: str
+    # Data is stored under the uid, so a project made again under an old name starts empty.
+    uid: str
+    created_at: str
+    deleting: bool = False
+
+
+class Agent(Struct, frozen=True, omit_defaults=True):
+    id: str
+    uid: str
+    memory_enabled: bool = False
+    scopes: dict[Scope, Access] = {}
+    thread_ttl_seconds: int | None = None
+
+    @property
+    def default_scope(self) -> Scope | None:
+        for scope in _DEFAULT_ORDER:
+            if scope in self.scopes:
+                return scope
+        return None
+
+    @property
+    def writes_organization(self) -> bool:
+        return self.scopes.get("organization") == "write"
+
+
+class ApiKey(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    id: str
+    role: Role
+    digest: str
+    created_at: str
+    name: str | None = None
+    project: str | None = None
+    project_uid: str | None = None
+    agent: str | None = None
+    agent_uid: str | None = None
+    user: str | None = None
+    token_secret: str | None = None
+
+    @property
+    def runs_organization(self) -> bool:
+        return self.role == "admin" and self.project is None
+
+
+class AdminCaller(Struct, frozen=True):
+    key_id: str | None = None
+    name: str | None = None
+    project: str | None = None
+    """Set where the key was issued for one project."""
+
+    @property
+    def author(self) -> Author:
+        return Author("admin", key_id=self.key_id, name=self.name)
+
+    def check_project(self, project: str | None) -> None:
+        """`None` stands for the whole organization."""
+        if self.project is not None and project != self.project:
+            raise Forbidden(
+                f"This admin key is for the project {self.project} only.",
+                "Use an admin key of the whole organization.",
+            )
+
+
+class ProjectAdmin(Struct, frozen=True):
+    """An admin inside a project that exists, and that their key opens."""
+
+    admin: AdminCaller
+    project: Project
+
+    def check_writes(self, scope: Scope) -> None:
+        if scope == "organization":
+            self.admin.check_project(None)
+
+
+class AgentCaller(Struct, frozen=True):
+    project: Project
+    agent: Agent
+    user: str | None = None
+    thread: str | None = None
+    key: ApiKey | None = None
+    """The agent key that was presented; not set for a token or an admin."""
+    admin: AdminCaller | None = None
+    """Set where an admin acts as the agent."""
+
+    @property
+    def author(self) -> Author:
+        key_id = self.admin.key_id if self.admin else None
+        return Author("agent", self.project.id, self.agent.id, self.user, key_id)
+
+    def reachable(self) -> list[Scope]:
+        """The scopes that are on and whose id this call has, narrowest first."""
+        on = self.agent.scopes if self.agent.memory_enabled else {}
+        return [s for s in _WITH_IDS[self.user is not None, self.thread is not None] if s in on]
+
+    def readable(self, named: Scope | None = None) -> list[Scope]:
+        self._check_enabled()
+        if named is None:
+            return self.reachable()
+        self._check_on(named)
+        self._check_id(named)
+        return [named]
+
+    def writable(self, named: Scope | None = None) -> Scope:
+        """The scope that a write lands in. It never falls through to a wider one."""
+        self._check_enabled()
+        scope = named or self.agent.default_scope or "thread"
+        self._check_on(scope)
+        if self.agent.scopes[scope] != "write":
+            raise Forbidden(
+                f"The {scope} scope is read-only for this agent.",
+                self._offer("write"),
+                code="scope_read_only",
+            )
+        self._check_id(scope)
+        return scope
+
+    def _check_enabled(self) -> None:
+        if not self.agent.memory_enabled:
+            raise Forbidden(
+                "Memory is switched off for this agent.",
+                "Carry on without memory. An admin can switch it on in the agent's settings.",
+                code="memory_off",
+            )
+
+    def _check_on(self, scope: Scope) -> None:
+        if scope not in self.agent.scopes:
+            raise Forbidden(
+                f"The {scope} scope is off for this agent.", self._offer("read"), code="scope_off"
+            )
+
+    def _check_id(self, scope: Scope) -> None:
+        if scope not in _WITH_IDS[self.user is not None, self.thread is not None]:
+            raise BadInput(
+                f"The {scope} scope needs a {scope} id, and this call has none.",
+                f"The application must send the X-{scope.title()}-Id header; "
+                "no tool argument can replace it.",
+                code=f"{scope}_required",
+            )
+
+    def _offer(self, access: Access) -> str:
+        usable = [s for s in SCOPES if self.agent.scopes.get(s) in (access, "write")]
+        if not usable:
+            return f"This agent can {access} no scope. An admin can change its settings."
+        return f"Scopes that this agent can {access}: {', '.join(usable)}."

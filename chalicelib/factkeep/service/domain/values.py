@@ -1,0 +1,59 @@
+"""A fact's value. It is kept as JSON text, so it comes back as it went in."""
+
+from typing import Any, Literal
+
+from msgspec import Raw
+
+from factkeep.service.domain import jsontext, limits
+from factkeep.service.domain.errors import BadInput, TooLarge
+
+ValueFormat = Literal["text", "json"]
+
+
+def make_value(given: Any, value_format: ValueFormat = "text") -> Raw:
+    if value_format == "json" and isinstance(given, str):
+        given = jsontext.decode(given, 'With value_format "json", the value')
+    if given is None:
+        raise BadInput("The value cannot be null.", "Give text or JSON, or delete the fact.")
+    if isinstance(given, str):
+        _check_size(len(given.encode()))
+        return Raw(jsontext.encode(given))
+    try:
+        text = jsontext.encode(given)
+    except RecursionError:
+        raise jsontext.too_deep("The value") from None
+    _check_size(len(text))
+    if text.count(b"[") + text.count(b"{") > limits.VALUE_DEPTH:
+        _check_depth(given)
+    return Raw(text)
+
+
+def is_text(value: Raw) -> bool:
+    return memoryview(value)[0] == ord('"')
+
+
+def as_text(value: Raw) -> str:
+    """A text value itself, and any other as its JSON."""
+    return str(jsontext.decode(value)) if is_text(value) else str(value, "utf-8")
+
+
+def _check_size(size: int) -> None:
+    if size > limits.VALUE_BYTES:
+        raise TooLarge(
+            f"The value is {size:,} bytes; the limit is {limits.VALUE_BYTES // 1024} KB.",
+            "Shorten the value, or split it over several keys.",
+        )
+
+
+def _check_depth(value: Any) -> None:
+    level = [value]
+    for _ in range(limits.VALUE_DEPTH):
+        level = [
+            child
+            for parent in level
+            for child in (parent.values() if isinstance(parent, dict) else parent)
+            if isinstance(child, dict | list)
+        ]
+        if not level:
+            return
+    raise jsontext.too_deep("The value")

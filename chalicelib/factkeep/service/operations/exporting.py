@@ -1,0 +1,239 @@
+"""Exporting a project, a user or everything, a piece of the file in each reply."""
+
+from base64 import b64encode
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Annotated, Any, Literal, NamedTuple
+
+from msgspec import Struct, field
+from msgspec.structs import replace
+from typing_extensions import TypedDict
+
+from factkeep.files.records import FORMAT, record_of
+from factkeep.files.words import Language
+from factkeep.files.writing import CONTENT_TYPES, FileFormat, Layout, write_piece
+from factkeep.files.xlsx import Archive
+from factkeep.service.domain import inputs, limits
+from factkeep.service.domain.clock import Clock, Deadline, iso
+from factkeep.service.domain.cursors import make_cursor, read_cursor
+from factkeep.service.domain.facts import Fact, Scope
+from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
+from factkeep.service.domain.inputs import Input
+from factkeep.service.operations.projects import agent_view
+from factkeep.service.storage.addresses import space_of
+from factkeep.service.storage.directory import Directory
+from factkeep.service.storage.export_scan import (
+    ScanPosition,
+    authored_facts,
+    fact_at,
+    private_facts,
+)
+from factkeep.service.storage.facts import FactStore, Stored
+
+# About what a record takes besides its value and description.
+_RECORD_BYTES = 400
+_PRIVATE: tuple[Scope, ...] = ("thread", "user")
+
+
+class ExportRequest(Input):
+    format: Annotated[FileFormat, inputs.AnyCase] = "jsonl"
+    language: Language = "en"
+    scope: inputs.ScopeName | None = None
+    user: inputs.OwnerId | None = None
+    cursor: inputs.Cursor | None = None
+
+
+class BackupRequest(Input):
+    format: Literal["jsonl"] = "jsonl"
+    language: Language = "en"
+    cursor: inputs.Cursor | None = None
+
+
+class ExportPiece(TypedDict):
+    data: str
+    rows: int
+    next_cursor: str | None
+    filename: str
+    content_type: str
+
+
+class _Position(NamedTuple):
+    project: str = ""
+    section: int = 0
+    scan: ScanPosition = ScanPosition()
+    version: str = ""
+    """Set where the fact at `scan` has revisions before this one still to come."""
+
+
+class _Cursor(Struct, array_like=True):
+    position: _Position = _Position()
+    archive: Archive = field(default_factory=Archive)
+
+
+_Record = dict[str, Any]
+_Steps = Iterator[tuple[_Record | None, _Position]]
+"""Records, or only progress, each with the position after it."""
+_Section = Callable[[_Position], _Steps]
+
+
+class Exporter:
+    def __init__(self, facts: FactStore, directory: Directory, clock: Clock) -> None:
+        self._facts = facts
+        self._directory = directory
+        self._clock = clock
+
+    def project(self, caller: ProjectAdmin, request: ExportRequest) -> ExportPiece:
+        project, scope, user = caller.project, request.scope, request.user
+        whole_organization = caller.admin.project is None
+        sections: list[_Section] = []
+        if scope in (None, *_PRIVATE):
+            sections.append(partial(self._private, project, user, (scope,) if scope else _PRIVATE))
+        if user is not None:
+            # That a fact names the user would tell a project's admin who its author is.
+            shared = {"project", "organization"} if whole_organization else {"project"}
+            sections.append(
+                partial(self._naming, project, user, shared & {scope} if scope else shared)
+            )
+        elif scope not in _PRIVATE:
+            authors = whole_organization or scope != "organization"
+            sections.append(partial(self._shared, scope or "project", project.uid, authors))
+        name = project.id + ("-user" if user is not None else "")
+        layout = Layout(request.format, request.language, history=user is not None)
+        listing = repr((project.uid, scope, user, layout))
+        return self._piece(listing, request.cursor, partial(_chain, sections), layout, name)
+
+    def everything(self, admin: AdminCaller, request: BackupRequest) -> ExportPiece:
+        admin.check_project(None)
+        layout = Layout("jsonl", request.language, history=False)
+        return self._piece("everything", request.cursor, self._everything, layout, "all")
+
+    def _piece(
+        self, listing: str, given: str | None, steps: _Section, layout: Layout, name: str
+    ) -> ExportPiece:
+        cursor = read_cursor(listing, given, _Cursor) if given else _Cursor()
+        deadline = Deadline()
+        records: list[_Record] = []
+        size, last = 0, True
+        for record, position in steps(cursor.position):
+            cursor.position = position
+            if record is not None:
+                records.append(record)
+                size += _weight(record)
+            if size > limits.PAGE_BYTES or deadline.passed:
+                last = False
+                break
+        data = write_piece(layout, records, cursor.archive, first=given is None, last=last)
+        return {
+            "data": b64encode(data).decode(),
+            "rows": len(records),
+            "next_cursor": None if last else make_cursor(listing, cursor),
+            "filename": f"factkeep-{name}-{iso(self._clock())[:10]}.{layout.format}",
+            "content_type": CONTENT_TYPES[layout.format],
+        }
+
+    def _everything(self, start: _Position) -> _Steps:
+        """The organization's facts come last, since their authors belong to the projects."""
+        past_projects = "~"
+        projects = self._directory.projects
+        begun = [found] if start.project and (found := projects.get(start.project)) else []
+        for rows in (begun, projects.scan(start.project, 100)):
+            for project, _ in rows:
+                if not project.deleting:
+                    yield from self._whole(project, start)
+        resumed = start if start.project == past_projects else _Position(past_projects)
+        yield from self._shared("organization", "", True, resumed)
+
+    def _whole(self, project: Project, start: _Position) -> _Steps:
+        if start.project != project.id:
+            start = _Position(project.id)
+            yield {"format": FORMAT, "type": "project", "project": project.id}, start
+        sections: list[_Section] = [
+            partial(self._agents, project),
+            partial(self._private, project, None, _PRIVATE),
+            partial(self._shared, "project", project.uid, True),
+        ]
+        for record, position in _chain(sections, start):
+            yield record and record | {"project": project.id}, position
+
+    def _agents(self, project: Project, start: _Position) -> _Steps:
+        for agent, _ in self._directory.agents(project.uid).scan(start.scan.ref):
+            record: _Record = {"format": FORMAT, "type": "agent", **agent_view(agent)}
+            record["agent"] = record.pop("id")
+            yield record, start._replace(scan=ScanPosition(ref=agent.id))
+
+    def _shared(self, scope: Scope, project_uid: str, authors: bool, start: _Position) -> _Steps:
+        now = self._clock()
+        for stored in self._facts.scan(space_of(scope, project_uid), start.scan.ref):
+            fact = stored.fact if authors else replace(stored.fact, updated_by=None)
+            record = _record(fact) if fact.live(now) else None
+            yield record, start._replace(scan=ScanPosition(ref=stored.ref))
+
+    def _private(
+        self, project: Project, user: str | None, scopes: tuple[Scope, ...], start: _Position
+    ) -> _Steps:
+        now = self._clock()
+        if start.version:
+            yield from self._rest_of_history(start, lambda _: True)
+        for stored, at in private_facts(self._facts, project.uid, user, scopes, start.scan):
+            position = _Position(start.project, start.section, at)
+            if stored is None or not stored.fact.live(now):
+                yield None, position
+            elif user is None:
+                yield _record(stored.fact), position
+            else:
+                yield from self._with_history(stored, position, lambda _: True)
+
+    def _naming(self, project: Project, user: str, scopes: set[str], start: _Position) -> _Steps:
+        """The shared facts and revisions that have the user as their author."""
+
+        def names_user(fact: Fact) -> bool:
+            author = fact.updated_by
+            if author is None or author.user != user:
+                return False
+            return fact.scope == "project" or author.project == project.id
+
+        if start.version:
+            yield from self._rest_of_history(start, names_user)
+        for stored, at in authored_facts(self._facts, project.uid, user, scopes, start.scan):
+            position = start._replace(scan=at, version="")
+            if stored:
+                yield from self._with_history(stored, position, names_user)
+            yield None, position
+
+    def _with_history(
+        self, stored: Stored, position: _Position, keep: Callable[[Fact], bool]
+    ) -> _Steps:
+        fact, now = stored.fact, self._clock()
+        if fact.live(now) or stored.restorable(now):
+            record = _record(fact) if fact.live(now) else _revision(fact)
+            position = position._replace(version=fact.version)
+            yield record if keep(fact) else None, position
+            yield from self._history(stored, position, keep)
+
+    def _rest_of_history(self, start: _Position, keep: Callable[[Fact], bool]) -> _Steps:
+        if stored := fact_at(self._facts, start.scan):
+            yield from self._history(stored, start, keep)
+
+    def _history(self, stored: Stored, start: _Position, keep: Callable[[Fact], bool]) -> _Steps:
+        if stored.space.shared or stored.fact.action != "created":
+            for fact in self._facts.history(stored, self._clock(), start.version):
+                yield _revision(fact) if keep(fact) else None, start._replace(version=fact.version)
+
+
+def _chain(sections: list[_Section], start: _Position) -> _Steps:
+    for number, section in enumerate(sections[start.section :], start.section):
+        yield from section(start if number == start.section else _Position(start.project, number))
+
+
+def _record(fact: Fact) -> _Record:
+    return {"format": FORMAT, **record_of(fact)}
+
+
+def _revision(fact: Fact) -> _Record:
+    return {"format": FORMAT, "type": "revision", "action": fact.action, **record_of(fact)}
+
+
+def _weight(record: _Record) -> int:
+    """No less than half of what it takes in a file, even if every character is escaped."""
+    texts = (record.get(name) or "" for name in ("key", "description", "user", "thread"))
+    return _RECORD_BYTES + len(record.get("value", b"")) + 4 * sum(map(len, texts))

@@ -1,0 +1,36 @@
+"""The part of a long value that is shown for a match."""
+
+from collections.abc import Sequence
+
+from factkeep.service.domain.facts import Fact
+from factkeep.service.search.text import passages, value_text
+
+_MOST_SHOWN = 3
+_GAP = " …"
+
+
+def cut(fact: Fact, matched: Sequence[int], chars: int) -> str:
+    """The matched passages that fit and the best one's neighbours, in the text's order."""
+    text, found = value_text(fact), passages(fact)
+    starts = [passage.start for passage in found]
+
+    def end_of(start: int) -> int:
+        return min((other for other in starts if other > start), default=len(text))
+
+    def shown(numbers: list[int]) -> str:
+        parts: list[str] = []
+        end = 0
+        for start in sorted({starts[number] for number in numbers}):
+            if start > end:
+                parts.append(_GAP if parts else _GAP.lstrip())
+            end = end_of(start)
+            parts.append(text[start:end])
+        return "".join(parts)
+
+    best, *others = matched[:_MOST_SHOWN]
+    chosen = [best]
+    # An exception often follows its rule, and the passage before gives it a beginning.
+    for number in (*others, best + 1, best - 1):
+        if 0 <= number < len(starts) and len(shown([*chosen, number])) <= chars:
+            chosen.append(number)
+    return (shown(chosen) + text[end_of(max(starts[number] for number in chosen)) :])[:chars]

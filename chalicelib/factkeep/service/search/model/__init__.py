@@ -1,0 +1,1 @@
+"""The embedding model: choosing, fetching, converting and running it."""

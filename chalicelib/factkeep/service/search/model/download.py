@@ -1,0 +1,75 @@
+"""Fetches the default model's files from the hub, and checks them."""
+
+import hashlib
+import os
+from pathlib import Path
+
+import httpx
+from tqdm import tqdm
+
+from factkeep.service.search.model.choice import (
+    DEFAULT_NAME,
+    DEFAULT_REVISION,
+    TOKENIZER,
+    WEIGHTS,
+    ModelError,
+)
+
+_CHECKSUMS = {
+    "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+    TOKENIZER: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
+    WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+}
+
+
+def download(folder: Path, progress: bool) -> Path:
+    hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, checksum in _CHECKSUMS.items():
+        path = folder / name
+        if path.exists() and sha256(path) == checksum:
+            continue
+        url = f"{hub}/{DEFAULT_NAME}/resolve/{DEFAULT_REVISION}/{name}"
+        try:
+            _fetch(url, path, progress and name == WEIGHTS)
+        except httpx.HTTPError as error:
+            raise ModelError(
+                f"Could not download the search model from {hub}: {error}. Try again, or set "
+                f"FACTKEEP_MODEL to a folder that holds {DEFAULT_NAME}, or to 'off'."
+            ) from error
+        if sha256(path) != checksum:
+            path.unlink()
+            raise ModelError(f"The search model's {name} from {hub} has the wrong checksum.")
+    return folder
+
+
+def _fetch(url: str, path: Path, progress: bool) -> None:
+    """Download a file, going on from where an earlier try stopped if the server can."""
+    have = path.stat().st_size if path.exists() else 0
+    headers = {"Range": f"bytes={have}-"} if have else {}
+    timeout = httpx.Timeout(300, connect=20)
+    with httpx.stream("GET", url, headers=headers, follow_redirects=True, timeout=timeout) as reply:
+        if reply.status_code == httpx.codes.REQUESTED_RANGE_NOT_SATISFIABLE:
+            return
+        reply.raise_for_status()
+        if reply.status_code != httpx.codes.PARTIAL_CONTENT:
+            have = 0
+        with (
+            path.open("ab" if have else "wb") as file,
+            tqdm(
+                desc="Downloading the search model",
+                initial=have,
+                total=have + int(reply.headers.get("Content-Length", 0)),
+                unit="B",
+                unit_scale=True,
+                mininterval=1,
+                disable=not progress,
+            ) as bar,
+        ):
+            for block in reply.iter_bytes(1 << 20):
+                bar.update(file.write(block))
+
+
+def sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()

@@ -1,0 +1,282 @@
+"""One process's cache of a space, which the journal keeps up to date."""
+
+import threading
+from collections.abc import Iterable, Sequence
+from itertools import islice, pairwise
+from time import monotonic
+from typing import TYPE_CHECKING
+
+import msgspec
+
+from factkeep.service.domain.clock import Deadline
+from factkeep.service.search.spelling import spelled
+from factkeep.service.search.summaries import FactSummary, summarize
+from factkeep.service.storage.addresses import Space
+from factkeep.service.storage.facts import FactStore, Stored, stored_from
+from factkeep.service.storage.journal import Position, entry_key
+from factkeep.service.storage.layout import FACT, VECTOR
+from factkeep.service.storage.table import Item, ItemKey, Range
+from factkeep.service.storage.vectors import PassageVectors, unpack
+
+if TYPE_CHECKING:
+    from factkeep.service.search.index import Index
+
+_SUMMARY_BYTES = 640
+_CACHE_BYTES = 8_000
+_MOST_ENTRIES = 5_000
+_FACTS_AT_ONCE = 500
+_CHANGES_AT_ONCE = 200
+# DynamoDB can show a journal head before the rest of its transaction, but not for this long.
+_SETTLE_SECONDS = 5.0
+_LONG_PASSAGES = 8
+
+
+def entries_between(since: Position, until: Position) -> int:
+    return sum(h.entries for h in until.values()) - sum(h.entries for h in since.values())
+
+
+class Stale(Exception):
+    """The cache cannot be brought up to date, or is not worth it. A new one must be read."""
+
+
+class ScopeCache:
+    """With no `index` it knows keys alone, which is all that a missed retrieve needs.
+
+    `lock` guards what it holds and is never held while the store is read.
+    """
+
+    def __init__(
+        self,
+        facts: FactStore,
+        space: Space,
+        position: Position,
+        budget: int,
+        index: "Index | None",
+        model: str | None,
+    ) -> None:
+        self.space = space
+        self.index = index
+        self.model = model
+        self.lock = threading.Lock()
+        self.embedding = threading.Lock()
+        self.reindex_requested = False
+        self.position = position
+        self.summaries: dict[str, FactSummary] = {}
+        self._facts = facts
+        self._budget = budget
+        self._syncing = threading.Lock()
+        self._forms: dict[str, str] | None = None
+        # Facts that lack vectors, oldest first. Long ones wait apart, so that they delay no other.
+        self._pending: tuple[dict[str, FactSummary], dict[str, FactSummary]] = ({}, {})
+        kinds = (FACT, VECTOR) if model else (FACT,)
+        self._unread = [Range.prefixed(space.pk, kind, _FACTS_AT_ONCE) for kind in kinds]
+        self._changed: dict[str, str] = {}
+        self._unconfirmed: dict[ItemKey, float] = {}
+
+    @property
+    def size(self) -> int:
+        return (
+            _CACHE_BYTES
+            + len(self.summaries) * _SUMMARY_BYTES
+            + (self.index.size if self.index else 0)
+        )
+
+    @property
+    def too_large(self) -> bool:
+        return bool(self._unread) and self.size > self._budget
+
+    @property
+    def forms(self) -> dict[str, str]:
+        """Each ref's key, as spelling compares it. Hold the lock."""
+        if self._forms is None:
+            self._forms = {ref: spelled(summary.key) for ref, summary in self.summaries.items()}
+        return self._forms
+
+    def pending(self, now: float) -> int:
+        with self.lock:
+            return sum(summary.expires > now for part in self._pending for summary in part.values())
+
+    def next_pending(self, count: int) -> list[FactSummary]:
+        with self.lock:
+            short, long = self._pending
+            return list(islice(reversed((short or long).values()), count))
+
+    def sync(self, position: Position, deadline: Deadline) -> bool:
+        """Returns whether it now holds the whole space. If not, the next call goes on."""
+        if not self._syncing.acquire(timeout=deadline.left):
+            return False
+        try:
+            if not self._changed:
+                self._recheck()
+            if position != self.position:
+                self._read_journal(position)
+            while self._changed and not deadline.passed:
+                self._read_changed(deadline)
+            while self._unread and not deadline.passed and not self.too_large:
+                self._read_page(deadline)
+            return not self._unread and not self._changed
+        finally:
+            self._syncing.release()
+
+    def attach(self, found: Iterable[tuple[FactSummary, list[PassageVectors]]]) -> None:
+        with self.lock:
+            current = [
+                (summary, packed)
+                for summary, packed in found
+                if self.summaries.get(summary.ref) is summary and len(packed) > summary.embedded
+            ]
+            if self.index:
+                self.index.attach(current)
+            for summary, _ in current:
+                if summary.embedded == summary.passages:
+                    self._drop_pending(summary)
+
+    def skip(self, summary: FactSummary) -> None:
+        """For a pending fact that the store no longer holds in this version."""
+        with self.lock:
+            if self.summaries.get(summary.ref) is summary:
+                self._drop_pending(summary)
+
+    def _read_journal(self, position: Position) -> None:
+        journal, old = self._facts.journal, self.position
+        if any(shard not in position or position[shard] < head for shard, head in old.items()):
+            # Either the space was erased, or another thread has brought a later position.
+            position = journal.positions([self.space])[self.space]
+        changed = None
+        if not self._worth_rebuilding() and entries_between(old, position) <= _MOST_ENTRIES:
+            changed = journal.changes(self.space, old, position)
+        if changed is None:
+            raise Stale
+        self.position = position
+        self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
+
+    def _worth_rebuilding(self) -> bool:
+        dead = self.index.rows - self.index.live_rows if self.index else 0
+        return dead > 50 + len(self.summaries) or self.size > self._budget * 1.1
+
+    def _read_page(self, deadline: Deadline) -> None:
+        """All facts come first, so that keyword search works before the vectors are read."""
+        spans = [span for span in self._unread if span.low[0] == self._unread[0].low[0]]
+        left = []
+        for span, page in zip(spans, self._facts.table.query(spans), strict=True):
+            if span.low.startswith(VECTOR):
+                self._load_vectors(page.rows)
+                taken = len(page.rows)
+            else:
+                taken = self._take(page.rows, deadline)
+            if page.more or taken < len(page.rows):
+                left.append(span.after(page.rows[taken - 1].sk) if taken else span)
+        if len(left) == 1 and self._facts.table.shards > 1:
+            left = _divided(left[0])
+        self._unread[: len(spans)] = left
+        if not self._unread:
+            with self.lock:
+                short, long = (sorted(p.values(), key=_age) for p in self._pending)
+                self._pending = ({c.ref: c for c in short}, {c.ref: c for c in long})
+            self._recheck_later()
+            self._recheck()
+
+    def _take(self, items: Sequence[Item], deadline: Deadline) -> int:
+        for taken, item in enumerate(items):
+            if self.too_large or (taken and deadline.passed):
+                return taken
+            stored = stored_from(self.space, item)
+            self._apply(stored.ref, stored)
+        return len(items)
+
+    def _read_changed(self, deadline: Deadline) -> None:
+        refs = list(islice(self._changed, _CHANGES_AT_ONCE))
+        for ref, stored in self._read(refs):
+            self._apply(ref, stored)
+            if not _has_reached(stored, self._changed.pop(ref)):
+                self._recheck_later()
+            if deadline.passed:
+                return
+
+    def _read(self, refs: Sequence[str]) -> list[tuple[str, Stored | None]]:
+        found = self._facts.get([(self.space, ref) for ref in refs]) if refs else []
+        return list(zip(refs, found, strict=True))
+
+    def _last_writes(self) -> list[ItemKey]:
+        """Only a shard's last write can be under way."""
+        return [entry_key(self.space, shard, head.version) for shard, head in self.position.items()]
+
+    def _recheck_later(self) -> None:
+        for key in self._last_writes():
+            self._unconfirmed.setdefault(key, monotonic())
+
+    def _recheck(self) -> None:
+        if not self._unconfirmed:
+            return
+        settled, last = monotonic() - _SETTLE_SECONDS, self._last_writes()
+        entries = self._facts.table.get(list(self._unconfirmed))
+        unseen = [
+            (key, ref, entry.ver)
+            for key, entry in entries.items()
+            for ref in msgspec.json.decode(entry.body)
+            if ref not in self.summaries or self.summaries[ref].version < entry.ver
+        ]
+        found = dict(self._read([ref for _, ref, _ in unseen]))
+        for ref, stored in found.items():
+            self._apply(ref, stored)
+        behind = {key for key, ref, version in unseen if not _has_reached(found[ref], version)}
+        self._unconfirmed = {
+            key: since
+            for key, since in self._unconfirmed.items()
+            if (key in behind or key not in entries) and key in last and since >= settled
+        }
+
+    def _apply(self, ref: str, stored: Stored | None) -> None:
+        with self.lock:
+            old = self.summaries.get(ref)
+            if old and stored and old.version == stored.fact.version:
+                return
+            if old:
+                self._remove(old)
+            if stored and stored.fact.action != "deleted":
+                self._add(stored)
+
+    def _add(self, stored: Stored) -> None:
+        summary = self.summaries[stored.ref] = summarize(stored.ref, stored.fact)
+        if self._forms is not None:
+            self._forms[summary.ref] = spelled(summary.key)
+        if self.index:
+            self.index.add(summary, stored.fact)
+        if self.model:
+            self._pending[summary.passages > _LONG_PASSAGES][summary.ref] = summary
+
+    def _remove(self, summary: FactSummary) -> None:
+        del self.summaries[summary.ref]
+        self._drop_pending(summary)
+        if self._forms is not None:
+            del self._forms[summary.ref]
+        if self.index:
+            self.index.remove(summary)
+
+    def _drop_pending(self, summary: FactSummary) -> None:
+        for part in self._pending:
+            part.pop(summary.ref, None)
+
+    def _load_vectors(self, items: Iterable[Item]) -> None:
+        self.attach(
+            [
+                (summary, unpack(item, summary.version, self.model or ""))
+                for item in items
+                if (summary := self.summaries.get(item.sk[len(VECTOR) :]))
+            ]
+        )
+
+
+def _divided(span: Range) -> list[Range]:
+    """Refs are digests, so a range divides evenly, and its parts can be read side by side."""
+    cuts = [cut for digit in "2468ace" if span.low < (cut := span.low[:2] + digit) < span.high]
+    edges = pairwise([span.low, *cuts, span.high])
+    return [span._replace(low=low, high=high) for low, high in edges]
+
+
+def _has_reached(stored: Stored | None, version: str) -> bool:
+    return stored is not None and stored.fact.version >= version
+
+
+def _age(summary: FactSummary) -> tuple[str, str]:
+    return summary.version, summary.ref

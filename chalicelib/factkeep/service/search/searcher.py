@@ -1,0 +1,231 @@
+"""Finding facts without their exact key.
+
+numpy, the model and the other libraries of search load at first use, so that a process which only
+saves and retrieves never pays for them.
+"""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from factkeep.service.domain import limits
+from factkeep.service.domain.arguments import ListMemories
+from factkeep.service.domain.clock import Clock, Deadline
+from factkeep.service.domain.cursors import bad_cursor, make_cursor, read_cursor
+from factkeep.service.domain.facts import Fact, MemoryType
+from factkeep.service.domain.replies import Listed
+from factkeep.service.domain.views import FactView, brief_view
+from factkeep.service.search.model.loader import ModelLoader
+from factkeep.service.search.summaries import FactSummary
+from factkeep.service.storage.addresses import Space, ref_of
+from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.journal import Position
+
+if TYPE_CHECKING:
+    from factkeep.service.search.cache_pool import CachePool
+    from factkeep.service.search.indexing import Indexer
+    from factkeep.service.search.model.embedder import Embedder
+    from factkeep.service.search.scope_cache import ScopeCache
+
+READING_SECONDS = 6.0
+EMBEDDING_SECONDS = 1.0
+MISS_SECONDS = 0.5
+_NEAR_KEYS = 5
+_NEAR_BY_MEANING = 3
+_FEW_FACTS = 500
+
+
+class Match(NamedTuple):
+    space: Space
+    summary: FactSummary
+    passages: tuple[int, ...] = (0,)
+    close: bool = True
+
+
+class SearchView(NamedTuple):
+    """Some spaces, ready to be searched."""
+
+    caches: "list[ScopeCache]"
+    whole: bool
+    embedder: "Embedder | None"
+
+
+class Searcher:
+    def __init__(self, facts: FactStore, model: ModelLoader, memory: int, clock: Clock) -> None:
+        self._facts = facts
+        self._model = model
+        self._memory = memory
+        self._clock = clock
+        self._indexer: Indexer | None = None
+
+    @cached_property
+    def caches(self) -> "CachePool":
+        from factkeep.service.search.cache_pool import CachePool
+
+        return CachePool(self._facts, self._memory)
+
+    def search(self, spaces: Sequence[Space], call: ListMemories) -> Listed:
+        query = call.query or ""
+        listing = " ".join(["search", call.memory_type or "", *(s.pk for s in spaces), query])
+        start = read_cursor(listing, call.cursor, int) if call.cursor else 0
+        if start < 0:
+            raise bad_cursor()
+        end = start + call.limit
+        view = self.open(spaces)
+        matches = self.rank(view, query, end + 1, call.memory_type)
+        found = self.fetch(matches[start:end])
+        pending = self.pending(view)
+        reply: Listed = {
+            "facts": [matching_view(fact, match) for match, fact in found],
+            "next_cursor": make_cursor(listing, end) if len(matches) > end else None,
+            "pending": pending,
+            "search": "hybrid" if view.embedder else "keywords",
+        }
+        weak = bool(matches) and not any(match.close for match in matches)
+        if note := self.note(view, pending, weak=weak):
+            reply["note"] = note
+        return reply
+
+    def near_keys(self, spaces: Sequence[Space], key: str) -> list[Fact]:
+        """By spelling; failing that by meaning, but only from what this process has cached."""
+        from factkeep.service.search.spelling import near
+
+        positions = self._facts.journal.positions(spaces)
+        caches, whole = self.caches.open(positions, Deadline(MISS_SECONDS), searchable=False)
+        now = self._clock()
+        scored = []
+        for cache in caches:
+            with cache.lock:
+                summaries = ((score, cache.summaries[ref]) for score, ref in near(key, cache.forms))
+                scored += [(s, Match(cache.space, c)) for s, c in summaries if c.expires > now]
+        scored.sort(key=lambda pair: (-pair[0], spaces.index(pair[1].space), pair[1].summary.key))
+        matches = [match for _, match in scored[:_NEAR_KEYS]] or self._by_meaning(caches, key)
+        facts = [fact for _, fact in self.fetch(matches)]
+        if not whole:
+            # Variants stand together in the store, so they are found in a space of any size.
+            variants = [
+                t.fact for s in spaces for t in self._facts.get_with_variants(s, ref_of(key))[1]
+            ]
+            facts = [t for t in variants if t.live(now) and t not in facts] + facts
+        return facts[:_NEAR_KEYS]
+
+    def catch_up(self, space: Space, deadline: Deadline) -> bool:
+        """Brings a space's derived data up to date. Returns whether nothing is left to do."""
+        embedder = self._model.get()
+        if embedder is None:
+            # Should a model come later, the first search that lacks vectors asks for a pass.
+            return not self._model.preparing
+        return self._indexer_for(embedder).catch_up(space, deadline)
+
+    def open(self, spaces: Sequence[Space], *, searchable: bool = True) -> SearchView:
+        """Catches up with the store as far as time allows. `searchable=False` needs no model."""
+        embedder = self._model.get() if searchable else None
+        positions = self._facts.journal.positions(spaces)
+        return self._open(positions, searchable, embedder, READING_SECONDS, EMBEDDING_SECONDS)
+
+    def rank(
+        self, view: SearchView, text: str, count: int, memory_type: MemoryType | None = None
+    ) -> list[Match]:
+        from factkeep.service.search.meaning import embed_query
+        from factkeep.service.search.ranking import Query, rank
+
+        if not view.caches:
+            return []
+        embedding = embed_query(view.embedder, text) if view.embedder else None
+        query = Query(text, embedding, memory_type)
+        with ExitStack() as held:
+            # Always narrowest first, so no two searches wait for each other.
+            for cache in view.caches:
+                held.enter_context(cache.lock)
+            indexes = [cache.index for cache in view.caches if cache.index]
+            hits = rank(indexes, query, self._clock(), count)
+        return [Match(view.caches[hit.source].space, *hit[1:]) for hit in hits]
+
+    def fetch(self, matches: Sequence[Match]) -> list[tuple[Match, Fact]]:
+        """Reads the matches from the store. Those that are gone, expired or replaced drop out."""
+        found = self._facts.get([(m.space, m.summary.ref) for m in matches]) if matches else []
+        now = self._clock()
+        return [
+            (match, stored.fact)
+            for match, stored in zip(matches, found, strict=True)
+            if stored and stored.fact.version == match.summary.version and stored.fact.live(now)
+        ]
+
+    def _open(
+        self,
+        positions: dict[Space, Position],
+        searchable: bool,
+        embedder: "Embedder | None",
+        reading_seconds: float,
+        embedding_seconds: float,
+    ) -> SearchView:
+        reading = Deadline(reading_seconds)
+        caches, whole = self.caches.open(
+            positions, reading, searchable=searchable, embedder=embedder
+        )
+        if embedder:
+            embedding = Deadline(embedding_seconds)
+            reading = Deadline(max(reading.left / 2, embedding_seconds))
+            # They share the time, so that one's backlog does not hold up another's new fact.
+            behind = [cache for cache in caches if cache.next_pending(1)]
+            behind.sort(key=lambda cache: cache.pending(self._clock()))
+            for done, cache in enumerate(behind):
+                share = Deadline(max(embedding.left / (len(behind) - done), embedding_seconds / 10))
+                self._indexer_for(embedder).fill(cache, share, reading)
+        return SearchView(caches, whole, embedder)
+
+    def _by_meaning(self, caches: "list[ScopeCache]", key: str) -> list[Match]:
+        from factkeep.service.search.text import key_phrase
+
+        embedder = self._model.loaded
+        cached = {m.space: m.position for m in caches if m.model or len(m.summaries) <= _FEW_FACTS}
+        if not (embedder and cached and (phrase := key_phrase(key))):
+            return []
+        view = self._open(cached, True, embedder, MISS_SECONDS, MISS_SECONDS / 5)
+        return [match for match in self.rank(view, phrase, _NEAR_BY_MEANING) if match.close]
+
+    def _indexer_for(self, embedder: "Embedder") -> "Indexer":
+        if self._indexer is None:
+            from factkeep.service.search.indexing import Indexer
+
+            self._indexer = Indexer(self._facts, embedder, self._clock)
+        return self._indexer
+
+    def pending(self, view: SearchView) -> int:
+        now = self._clock()
+        return sum(cache.pending(now) for cache in view.caches)
+
+    def note(
+        self, view: SearchView, pending: int, *, searched: bool = True, weak: bool = False
+    ) -> str:
+        """What a reply must say about its own gaps."""
+        notes = []
+        if large := [cache.space.scope for cache in view.caches if cache.too_large]:
+            notes.append(
+                f"Only part of the {' and '.join(large)} scope was searched: "
+                "it is larger than the memory allowed for search."
+            )
+        elif not view.whole:
+            notes.append("Not all facts could be read in time. Search again to cover more.")
+        if searched and view.embedder is None:
+            notes.append(f"Searched by keywords only: {self._model.absence}.")
+        elif pending:
+            notes.append(f"Facts that can so far be found by keywords only: {pending:,}.")
+        if weak:
+            notes.append("Nothing matches closely; these are the nearest.")
+        return " ".join(notes)
+
+
+def matching_view(fact: Fact, match: Match) -> FactView:
+    """A long value is cut to the passages that matched."""
+    view = brief_view(fact)
+    if view.get("truncated") and match.passages != (0,):
+        view["value"] = excerpt(fact, match, limits.EXCERPT_CHARS)
+    return view
+
+
+def excerpt(fact: Fact, match: Match, chars: int) -> str:
+    from factkeep.service.search.excerpts import cut
+
+    return cut(fact, match.passages, chars)

@@ -1,0 +1,50 @@
+"""What a process caches of a fact between searches. The value is always read from the store."""
+
+import re
+from math import inf
+
+from msgspec import Struct
+
+from factkeep.service.domain.clock import seconds
+from factkeep.service.domain.facts import Fact, MemoryType
+from factkeep.service.domain.keys import normalized_key
+
+_SHORT_CHARS = 160
+_KINDS = {"procedural": 2, "semantic": 3, "episodic": 4}
+_WHO = re.compile(
+    "(?:user|customer|client|my)?(?:preferred|first|full)?"
+    "(?:(?P<name>name|имя|фио)|language|locale|timezone|city|location|pronouns|allerg.*"
+    "|язык|часовойпояс|город|аллерг.*)(?:клиента|пользователя)?"
+)
+
+
+class FactSummary(Struct, gc=False):
+    ref: str
+    key: str
+    version: str
+    memory_type: MemoryType
+    expires: float
+    chars: int
+    """Roughly how much room it takes in a prompt."""
+    priority: int
+    """Lower for what a profile needs more."""
+    row: int = 0
+    """Its first passage in the index."""
+    passages: int = 0
+    embedded: int = 0
+    """How many of its passages have vectors."""
+
+
+def summarize(ref: str, fact: Fact) -> FactSummary:
+    expires = seconds(fact.expires_at) if fact.expires_at else inf
+    chars = len(fact.key) + len(str(fact.value, "utf-8")) + len(fact.description or "")
+    return FactSummary(
+        ref, fact.key, fact.version, fact.memory_type, expires, chars, _priority(fact, chars)
+    )
+
+
+def _priority(fact: Fact, chars: int) -> int:
+    """The name, other basics, rules, facts, events. Within each, short first, then new first."""
+    who = _WHO.fullmatch(normalized_key(fact.key))
+    kind = (0 if who["name"] else 1) if who else _KINDS[fact.memory_type]
+    return (kind << 16 | chars // _SHORT_CHARS) * 2**96 - int(fact.version, 16)

@@ -1,0 +1,54 @@
+"""The tools as each provider's API takes them."""
+
+from collections.abc import Callable
+from functools import cache
+from typing import Annotated, Any, Literal
+
+from typing_extensions import TypedDict
+
+from factkeep.service.domain.inputs import AnyCase, Input
+from factkeep.service.tools.offer import Offer
+from factkeep.service.tools.schemas import Json, Offered, all_required, closed, offered_tools
+from factkeep.service.tools.wording import Language, instructions
+
+Format = Literal["openai", "openai-responses", "anthropic", "bedrock", "gemini"]
+
+
+class LanguageChoice(Input):
+    language: Annotated[Language, AnyCase] = "en"
+
+
+class ToolkitRequest(LanguageChoice):
+    format: Annotated[Format, AnyCase] = "openai"
+
+
+class Toolkit(TypedDict):
+    tools: list[dict[str, Any]]
+    instructions: str
+
+
+def _named(offered: Offered, **more: Any) -> Json:
+    return {"name": offered.tool.name, "description": offered.description, **more}
+
+
+def _function(offered: Offered) -> Json:
+    return _named(offered, parameters=all_required(offered.schema), strict=True)
+
+
+# Anthropic's and Bedrock's schemas are fit for `strict`, but do not ask for it: it has a budget
+# that all of a request's tools share, and some models refuse it.
+_FORMATS: dict[Format, Callable[[Offered], Json]] = {
+    "openai": lambda o: {"type": "function", "function": _function(o)},
+    "openai-responses": lambda o: {"type": "function", **_function(o)},
+    "anthropic": lambda o: _named(o, input_schema=closed(o.schema)),
+    "bedrock": lambda o: {"toolSpec": _named(o, inputSchema={"json": closed(o.schema)})},
+    "gemini": lambda o: _named(o, parameters=o.schema),
+}
+
+
+@cache
+def toolkit(offer: Offer, format: Format, language: Language) -> Toolkit:
+    tools = [_FORMATS[format](offered) for offered in offered_tools(offer, language)]
+    if format == "gemini" and tools:
+        tools = [{"functionDeclarations": tools}]
+    return {"tools": tools, "instructions": instructions(offer, language)}

@@ -1,1 +1,0 @@
-"""The local server: the handler that Lambda runs, behind uvicorn."""
