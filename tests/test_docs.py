@@ -114,7 +114,6 @@ def run_page(thread_server, tmp_path, monkeypatch):
             PATH=f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             FACTKEEP_URL=thread_server.url,
             FACTKEEP_KEY=service.credentials.set_up(ADMIN_KEY).agent,
-            FACTKEEP_ADMIN_KEY=ADMIN_KEY,
             FACTKEEP_MODEL=model_folder,
         )
         yield run

@@ -16,9 +16,9 @@ AUTHOR = "mark"
 
 
 def head_key(space: Space, shard: int) -> ItemKey:
-    # Every caller reads the shared heads, so each shard has a partition of its own.
-    shard = shard if space.shared else spread(space.owner, SHARDS)
-    return _partition(space.project, shard), f"{space.user}/{HEAD}/{space.pk}/{shard}"
+    # Every caller reads the shared heads, so each journal shard has a partition of its own.
+    number = shard if space.shared else spread(space.owner, SHARDS)
+    return _partition(space.project, number), f"{space.user}/{HEAD}/{space.pk}/{shard}"
 
 
 def author_link(project_uid: str, user: str, space: Space, ref: str, version: str) -> Item:
