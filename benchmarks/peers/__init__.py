@@ -44,7 +44,9 @@ class Peer:
         drivers = Path(__file__).with_name("drivers.py")
         self._process = subprocess.Popen(
             [HOME / name / "bin" / "python", drivers, name, folder, prepare()],
-            env=os.environ | _QUIET | {"PYTHONPATH": str(ROOT / "chalicelib"), "MEM0_DIR": str(folder)},
+            env=os.environ
+            | _QUIET
+            | {"PYTHONPATH": str(ROOT / "chalicelib"), "MEM0_DIR": str(folder)},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
         )

@@ -44,41 +44,13 @@ __all__ = [
 ]
 
 if TYPE_CHECKING:
-    from factkeep.client.admin import Admin, AsyncAdmin
-    from factkeep.client.errors import (
-        BadInput,
-        Busy,
-        Conflict,
-        ConnectionFailed,
-        FactkeepError,
-        Forbidden,
-        NotFound,
-        TooLarge,
-        Unauthenticated,
-        Unavailable,
-    )
-    from factkeep.client.http import HttpTransport
-    from factkeep.client.memory import AsyncMemory, Memory
+    from factkeep.client.admin import *
+    from factkeep.client.errors import *
+    from factkeep.client.http import *
+    from factkeep.client.memory import *
     from factkeep.client.plans import Call, Reply, Transport
-    from factkeep.client.results import (
-        AdminFact,
-        Agent,
-        Author,
-        Context,
-        Deleted,
-        DeleteResult,
-        Fact,
-        IssuedKey,
-        Key,
-        Listed,
-        Project,
-        Retrieved,
-        Revision,
-        Saved,
-        Token,
-        Toolkit,
-    )
-    from factkeep.client.toolcalls import ToolResult
+    from factkeep.client.results import *
+    from factkeep.client.toolcalls import *
 else:
     # Loaded on first use: every command of the command line imports this package.
     def __getattr__(name):

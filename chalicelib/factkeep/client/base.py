@@ -39,7 +39,7 @@ class Client(Runner):
         if transport is not None:
             self._transport = transport
         elif data is not None:
-            from factkeep.local.transport import InProcessTransport
+            from factkeep.local.in_process import InProcessTransport
 
             self._transport = InProcessTransport(data)
         else:

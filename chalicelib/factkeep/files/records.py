@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import UNSET, Raw, Struct, UnsetType
+from msgspec.structs import asdict
 
 from factkeep.files import words
 from factkeep.service.domain import jsontext, limits
@@ -15,7 +16,6 @@ from factkeep.service.domain.facts import SCOPES, Author, Fact, Scope, expiry
 from factkeep.service.domain.inputs import check_owner_id
 from factkeep.service.domain.keys import clean_key
 from factkeep.service.domain.values import make_value
-from factkeep.service.domain.views import author_view
 
 T = TypeVar("T")
 
@@ -114,7 +114,7 @@ def record_of(fact: Fact) -> dict[str, Any]:
         "expires_at": fact.expires_at,
         "created_at": fact.created_at,
         "updated_at": fact.updated_at,
-        "updated_by": author_view(fact.updated_by) if fact.updated_by else None,
+        "updated_by": asdict(fact.updated_by) if fact.updated_by else None,
     }
 
 

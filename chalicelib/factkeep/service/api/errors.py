@@ -28,12 +28,8 @@ class ErrorReply(TypedDict):
     error: Problem
 
 
-def status_of(error: errors.FactkeepError) -> int:
-    return _STATUSES.get(type(error), 500)
-
-
 def error_response(error: errors.FactkeepError, content: object = None) -> Response:
-    response = json_response(content or {"error": error.as_json()}, status_of(error))
+    response = json_response(content or {"error": error.as_json()}, _STATUSES.get(type(error), 500))
     response.error_code = error.code
     if response.status_code == 401:
         response.headers["WWW-Authenticate"] = "Bearer"

@@ -39,10 +39,8 @@ class Route(NamedTuple):
         elif "admin" in needs:
             given["admin"] = open_service().auth.admin(request.headers)
         elif "project" in needs:
-            auth = open_service().auth
-            given["project"] = auth.enter(
-                auth.admin(request.headers), _path_parameter(request, "project")
-            )
+            auth, project_id = open_service().auth, (request.uri_params or {})["project"]
+            given["project"] = auth.enter(auth.admin(request.headers), project_id)
         for name, annotation in needs.items():
             if name not in given:
                 given[name] = _supply(name, annotation, request, open_service)
@@ -77,8 +75,4 @@ def _supply(name: str, model: Any, request: Request, open_service: Callable[[], 
         case "call_id":
             return messages.call_id(request)
     # `project_id` and `agent_id` are the bare {project} and {agent}.
-    return _path_parameter(request, name.removesuffix("_id"))
-
-
-def _path_parameter(request: Request, name: str) -> str:
-    return (request.uri_params or {})[name]
+    return (request.uri_params or {})[name.removesuffix("_id")]

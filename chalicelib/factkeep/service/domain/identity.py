@@ -36,10 +36,7 @@ class Agent(Struct, frozen=True, omit_defaults=True):
 
     @property
     def default_scope(self) -> Scope | None:
-        for scope in _DEFAULT_ORDER:
-            if scope in self.scopes:
-                return scope
-        return None
+        return next((scope for scope in _DEFAULT_ORDER if scope in self.scopes), None)
 
     @property
     def writes_organization(self) -> bool:

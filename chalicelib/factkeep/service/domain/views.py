@@ -2,10 +2,11 @@
 
 from typing import Any, NotRequired, cast
 
+from msgspec.structs import asdict
 from typing_extensions import TypedDict
 
 from factkeep.service.domain import limits
-from factkeep.service.domain.facts import Author, Fact, MemoryType, Scope, Source
+from factkeep.service.domain.facts import Fact, MemoryType, Scope, Source
 from factkeep.service.domain.identity import Role
 from factkeep.service.domain.values import as_text, is_text
 
@@ -71,23 +72,12 @@ def brief_view(fact: Fact) -> FactView:
     return view
 
 
-def author_view(author: Author) -> AuthorView:
-    return {
-        "role": author.role,
-        "project": author.project,
-        "agent": author.agent,
-        "user": author.user,
-        "key_id": author.key_id,
-        "name": author.name,
-    }
-
-
 def admin_view(fact: Fact, fact_id: str, *, whole_organization: bool) -> AdminFactView:
     # An organization fact's author may be another project's user.
     author = fact.updated_by if whole_organization or fact.scope != "organization" else None
     view = cast(AdminFactView, fact_view(fact))
     view["id"], view["user"], view["thread"] = fact_id, fact.user, fact.thread
-    view["updated_by"] = author_view(author) if author else None
+    view["updated_by"] = cast(AuthorView, asdict(author)) if author else None
     if not is_text(fact.value):
         # For readers such as browsers, whose JSON parser rounds long numbers.
         view["value_json"] = as_text(fact.value)

@@ -1,6 +1,7 @@
 """What admins do with single facts: enter, edit, delete and restore them."""
 
 from collections.abc import Iterator
+from itertools import chain
 from typing import Any, NotRequired
 
 from msgspec.structs import replace
@@ -120,9 +121,7 @@ class AdminFacts:
         stored = _with_history(self._facts.get([address])[0], now)
 
         def revisions(before: str) -> Iterator[Fact]:
-            if not before:
-                yield stored.fact
-            yield from self._facts.history(stored, now, before)
+            return chain([] if before else [stored.fact], self._facts.history(stored, now, before))
 
         facts, cursor = page_of(
             given_id, paging, revisions, lambda f: f.version, size=lambda f: 2 * len(f.value)

@@ -1,6 +1,6 @@
 """Issuing and revoking keys, and minting tokens."""
 
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from typing_extensions import TypedDict
 
@@ -46,15 +46,7 @@ class FirstKeys(NamedTuple):
 
 
 def key_view(key: ApiKey) -> KeyView:
-    return {
-        "id": key.id,
-        "role": key.role,
-        "project": key.project,
-        "agent": key.agent,
-        "user": key.user,
-        "name": key.name,
-        "created_at": key.created_at,
-    }
+    return cast(KeyView, {name: getattr(key, name) for name in KeyView.__annotations__})
 
 
 class Credentials:

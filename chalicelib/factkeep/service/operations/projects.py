@@ -62,6 +62,12 @@ class Projects:
         self._auth = auth
         self._clock = clock
 
+    def get(self, admin: AdminCaller, project_id: str) -> ProjectView:
+        return project_view(self._auth.enter(admin, project_id, deleting=True).project)
+
+    def agent(self, caller: ProjectAdmin, agent_id: str) -> AgentView:
+        return agent_view(self._auth.agent_of(caller.project, agent_id))
+
     def put(self, admin: AdminCaller, project_id: str) -> ProjectView:
         admin.check_project(check_slug("project", project_id))
         projects = self._directory.projects

@@ -7,7 +7,7 @@ saves and retrieves never pays for them.
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from factkeep.service.domain import limits
 from factkeep.service.domain.arguments import ListMemories
@@ -57,7 +57,6 @@ class Searcher:
         self._model = model
         self._memory = memory
         self._clock = clock
-        self._indexer: Indexer | None = None
 
     @cached_property
     def caches(self) -> "CachePool":
@@ -112,11 +111,10 @@ class Searcher:
 
     def catch_up(self, space: Space, deadline: Deadline) -> bool:
         """Brings a space's derived data up to date. Returns whether nothing is left to do."""
-        embedder = self._model.get()
-        if embedder is None:
+        if self._model.get() is None:
             # Should a model come later, the first search that lacks vectors asks for a pass.
             return not self._model.preparing
-        return self._indexer_for(embedder).catch_up(space, deadline)
+        return self._indexer.catch_up(space, deadline)
 
     def open(self, spaces: Sequence[Space], *, searchable: bool = True) -> SearchView:
         """Catches up with the store as far as time allows. `searchable=False` needs no model."""
@@ -172,7 +170,7 @@ class Searcher:
             behind.sort(key=lambda cache: cache.pending(self._clock()))
             for done, cache in enumerate(behind):
                 share = Deadline(max(embedding.left / (len(behind) - done), embedding_seconds / 10))
-                self._indexer_for(embedder).fill(cache, share, reading)
+                self._indexer.fill(cache, share, reading)
         return SearchView(caches, whole, embedder)
 
     def _by_meaning(self, caches: "list[ScopeCache]", key: str) -> list[Match]:
@@ -185,12 +183,11 @@ class Searcher:
         view = self._open(cached, True, embedder, MISS_SECONDS, MISS_SECONDS / 5)
         return [match for match in self.rank(view, phrase, _NEAR_BY_MEANING) if match.close]
 
-    def _indexer_for(self, embedder: "Embedder") -> "Indexer":
-        if self._indexer is None:
-            from factkeep.service.search.indexing import Indexer
+    @cached_property
+    def _indexer(self) -> "Indexer":
+        from factkeep.service.search.indexing import Indexer
 
-            self._indexer = Indexer(self._facts, embedder, self._clock)
-        return self._indexer
+        return Indexer(self._facts, cast("Embedder", self._model.loaded), self._clock)
 
     def pending(self, view: SearchView) -> int:
         now = self._clock()

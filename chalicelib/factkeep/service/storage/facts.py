@@ -76,10 +76,8 @@ class FactStore:
 
     def live(self, spaces: Sequence[Space], ref: str, now: float) -> list[Fact]:
         """One key's facts in the spaces that have it, in their order."""
-        sk = FACT + ref
-        keys = [(space.pk, sk) for space in spaces]
-        found = self.table.get(keys)
-        return [f for key in keys if key in found and (f := decode_fact(found[key].body)).live(now)]
+        found = self.get([(space, ref) for space in spaces])
+        return [stored.fact for stored in found if stored and stored.fact.live(now)]
 
     def get_with_variants(self, space: Space, ref: str) -> tuple[Stored | None, list[Stored]]:
         span = Range.prefixed(space.pk, FACT + ref[:VARIANT_CHARS], _MOST_VARIANTS)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from factkeep.service.domain.clock import DAY
-from factkeep.service.storage.table import Item, ItemKey, Put
+from factkeep.service.storage.table import Item, Put, Table
 
 KEPT_SECONDS = DAY
 
@@ -21,14 +21,11 @@ class Receipt(Struct, frozen=True):
     expires_at: str | None
 
 
-def receipt_key(call_id: str) -> ItemKey:
-    return f"call#{call_id}", "receipt"
-
-
 def keep_receipt(call_id: str, receipt: Receipt, now: float) -> Put:
-    body = msgspec.json.encode(receipt)
-    return Put(Item(*receipt_key(call_id), receipt.version, body, int(now) + KEPT_SECONDS), None)
+    body, ttl = msgspec.json.encode(receipt), int(now) + KEPT_SECONDS
+    return Put(Item(f"call#{call_id}", "receipt", receipt.version, body, ttl), None)
 
 
-def read_receipt(item: Item) -> Receipt:
-    return msgspec.json.decode(item.body, type=Receipt)
+def find_receipt(table: Table, call_id: str) -> Receipt | None:
+    found = table.get([(f"call#{call_id}", "receipt")]).values()
+    return next((msgspec.json.decode(item.body, type=Receipt) for item in found), None)

@@ -12,7 +12,7 @@ from factkeep.service.domain.facts import Action, Author, Fact
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import Change, FactStore, Stored, revisions_of
 from factkeep.service.storage.journal import entry_key, head_keys, journal_shard
-from factkeep.service.storage.receipts import Receipt, keep_receipt, read_receipt, receipt_key
+from factkeep.service.storage.receipts import Receipt, find_receipt, keep_receipt
 from factkeep.service.storage.table import Delete, Write, WriteConflict, try_write
 from factkeep.service.storage.versions import VersionClock
 
@@ -184,13 +184,9 @@ class _Attempt(NamedTuple):
 
     def _repeated(self) -> WriteResult | None:
         """What this call did the first time, if it is a retry."""
-        if self.origin.call_id is None:
+        call_id, fact = self.origin.call_id, self.found.live
+        if not call_id or (receipt := find_receipt(self.writer.table, call_id)) is None:
             return None
-        key = receipt_key(self.origin.call_id)
-        item = self.writer.table.get([key]).get(key)
-        if item is None:
-            return None
-        receipt, fact = read_receipt(item), self.found.live
         if self.draft and (fact is None or fact.version != receipt.version):
             fact = replace(
                 self.draft,

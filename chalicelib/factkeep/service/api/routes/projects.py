@@ -6,14 +6,7 @@ from factkeep.service.domain.admin_inputs import AgentChange, Erase, Nothing
 from factkeep.service.domain.identity import AdminCaller, ProjectAdmin
 from factkeep.service.domain.inputs import Paging
 from factkeep.service.domain.replies import Progress, Removed
-from factkeep.service.operations.projects import (
-    AgentPage,
-    AgentView,
-    ProjectPage,
-    ProjectView,
-    agent_view,
-    project_view,
-)
+from factkeep.service.operations.projects import AgentPage, AgentView, ProjectPage, ProjectView
 
 PROJECT = "/v1/admin/projects/{project}"
 
@@ -27,7 +20,7 @@ def list_projects(service: Service, admin: AdminCaller, query: Paging) -> Projec
 @route("GET", PROJECT)
 def get_project(service: Service, admin: AdminCaller, project_id: str) -> ProjectView:
     """Read a project."""
-    return project_view(service.auth.enter(admin, project_id, deleting=True).project)
+    return service.projects.get(admin, project_id)
 
 
 @route("PUT", PROJECT)
@@ -59,7 +52,7 @@ def list_agents(service: Service, project: ProjectAdmin, query: Paging) -> Agent
 @route("GET", f"{PROJECT}/agents/{{agent}}")
 def get_agent(service: Service, project: ProjectAdmin, agent_id: str) -> AgentView:
     """Read an agent's memory settings."""
-    return agent_view(service.auth.agent_of(project.project, agent_id))
+    return service.projects.agent(project, agent_id)
 
 
 @route("PUT", f"{PROJECT}/agents/{{agent}}")

@@ -14,17 +14,8 @@ from numpy.typing import NDArray
 from onnx import ModelProto, NodeProto, TensorProto, helper, numpy_helper
 from safetensors import SafetensorError, safe_open
 
-from factkeep.service.search.model.choice import (
-    FORMAT,
-    GRAPH,
-    MANIFEST,
-    MAX_TOKENS,
-    TOKEN_BITS,
-    TOKENIZER,
-    TOKENS,
-    WEIGHTS,
-    ModelError,
-)
+from factkeep.service.search.model import choice
+from factkeep.service.search.model.choice import ModelError
 from factkeep.service.search.model.download import sha256
 
 _CONTRIB = "com.microsoft"
@@ -38,18 +29,25 @@ def convert(source: Path, target: Path, name: str) -> None:
     config = json.loads((source / "config.json").read_bytes())
     target.mkdir(parents=True, exist_ok=True)
     try:
-        with safe_open(source / WEIGHTS, "numpy") as weights:
-            (target / GRAPH).write_bytes(_Encoder(weights, config).build().SerializeToString())
-            np.save(target / TOKENS, _pack(weights.get_tensor("embeddings.word_embeddings.weight")))
+        with safe_open(source / choice.WEIGHTS, "numpy") as weights:
+            (target / choice.GRAPH).write_bytes(
+                _Encoder(weights, config).build().SerializeToString()
+            )
+            np.save(
+                target / choice.TOKENS,
+                _pack(weights.get_tensor("embeddings.word_embeddings.weight")),
+            )
     except SafetensorError as error:
-        raise ModelError(f"Could not read {source / WEIGHTS}: {error}") from error
-    shutil.copyfile(source / TOKENIZER, target / TOKENIZER)
-    digest = sha256(source / WEIGHTS)
-    (target / MANIFEST).write_text(json.dumps({"name": name, "id": f"{digest[:12]}.{FORMAT}"}))
+        raise ModelError(f"Could not read {source / choice.WEIGHTS}: {error}") from error
+    shutil.copyfile(source / choice.TOKENIZER, target / choice.TOKENIZER)
+    digest = sha256(source / choice.WEIGHTS)
+    (target / choice.MANIFEST).write_text(
+        json.dumps({"name": name, "id": f"{digest[:12]}.{choice.FORMAT}"})
+    )
 
 
 def _check(source: Path) -> None:
-    for name in ("config.json", TOKENIZER):
+    for name in ("config.json", choice.TOKENIZER):
         if not (source / name).is_file():
             raise ModelError(f"The model in {source} has no {name}.")
     config = json.loads((source / "config.json").read_bytes())
@@ -64,9 +62,9 @@ def _check(source: Path) -> None:
 
 def _pack(table: NDArray[Any]) -> NDArray[np.void]:
     count, width = table.shape
-    top = (1 << TOKEN_BITS) - 1
-    packed = np.empty(count, [("step", "<f4"), ("planes", "u1", (TOKEN_BITS, width // 8))])
-    bits = np.arange(TOKEN_BITS, dtype=np.uint8)[:, None]
+    top = (1 << choice.TOKEN_BITS) - 1
+    packed = np.empty(count, [("step", "<f4"), ("planes", "u1", (choice.TOKEN_BITS, width // 8))])
+    bits = np.arange(choice.TOKEN_BITS, dtype=np.uint8)[:, None]
     for start in range(0, count, 4096):
         rows = table[start : start + 4096].astype(np.float32)
         step = np.maximum(np.abs(rows).max(1), 1e-9) / ((top + 1) / 2)
@@ -87,7 +85,9 @@ class _Encoder:
 
     def build(self) -> ModelProto:
         first = _FIRST_POSITION[self._config["model_type"]]
-        positions = self._get("embeddings.position_embeddings.weight")[first : first + MAX_TOKENS]
+        positions = self._get("embeddings.position_embeddings.weight")[
+            first : first + choice.MAX_TOKENS
+        ]
         positions += self._get("embeddings.token_type_embeddings.weight")[0]
         length = self._op("Shape", "tokens", start=1, end=2)
         used = self._op("Slice", positions[None], np.array([0]), length, np.array([1]))

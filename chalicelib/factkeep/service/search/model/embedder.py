@@ -8,22 +8,15 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from factkeep.service.search.model.choice import (
-    GRAPH,
-    MANIFEST,
-    MAX_TOKENS,
-    TOKEN_BITS,
-    TOKENIZER,
-    TOKENS,
-    ModelError,
-)
+from factkeep.service.search.model import choice
+from factkeep.service.search.model.choice import ModelError
 
 Floats = NDArray[np.float32]
 
 # XLM-RoBERTa puts its own four marks first, which moves every SentencePiece id up by one.
 _START, _END, _UNKNOWN = 0, 2, 3
-_PLANES = (1 << np.arange(TOKEN_BITS)).astype(np.float32)
-_MIDDLE = np.float32(((1 << TOKEN_BITS) - 1) / 2)
+_PLANES = (1 << np.arange(choice.TOKEN_BITS)).astype(np.float32)
+_MIDDLE = np.float32(((1 << choice.TOKEN_BITS) - 1) / 2)
 
 
 @dataclass(frozen=True)
@@ -49,12 +42,12 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         try:
-            self.id: str = json.loads((folder / MANIFEST).read_bytes())["id"]
+            self.id: str = json.loads((folder / choice.MANIFEST).read_bytes())["id"]
             self._session = onnxruntime.InferenceSession(
-                folder / GRAPH, options, providers=["CPUExecutionProvider"]
+                folder / choice.GRAPH, options, providers=["CPUExecutionProvider"]
             )
-            self._tokenizer = SentencePieceProcessor(model_file=str(folder / TOKENIZER))
-            self._table = np.asarray(np.load(folder / TOKENS, mmap_mode="r"))
+            self._tokenizer = SentencePieceProcessor(model_file=str(folder / choice.TOKENIZER))
+            self._table = np.asarray(np.load(folder / choice.TOKENS, mmap_mode="r"))
         except Exception as error:
             # onnxruntime's errors share no narrower base.
             raise ModelError(f"Could not load the search model in {folder}: {error}") from error
@@ -62,7 +55,7 @@ class Embedder:
 
     def encode(self, text: str) -> Encoded:
         """Texts go through one at a time, so a vector never depends on its neighbours."""
-        found = self._tokenizer.encode(text)[: MAX_TOKENS - 2]
+        found = self._tokenizer.encode(text)[: choice.MAX_TOKENS - 2]
         rows = self._table[[_START, *(id_ + 1 if id_ else _UNKNOWN for id_ in found), _END]]
         levels = _PLANES @ np.unpackbits(rows["planes"], axis=2)
         tokens = (levels - _MIDDLE) * rows["step"][:, None]

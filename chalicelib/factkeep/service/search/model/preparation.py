@@ -6,9 +6,7 @@ from pathlib import Path
 from factkeep.service.search.model.choice import DEFAULT_NAME, ModelChoice, ModelError, choose_model
 
 
-def prepare(
-    model: str | None = None, cache: Path | None = None, *, progress: bool = True
-) -> Path | None:
+def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
     """Return the prepared model's folder, making it if need be, or None if the model is off.
 
     `model` and `cache` default to FACTKEEP_MODEL and FACTKEEP_CACHE. Raises ModelError.
@@ -28,7 +26,7 @@ def prepare(
         with FileLock(folder.with_suffix(".lock")):
             if ModelChoice(folder).ready:
                 return folder
-            source = choice.source or download(work / "source", progress)
+            source = choice.source or download(work / "source")
             convert(source, work / "model", choice.source.name if choice.source else DEFAULT_NAME)
             shutil.rmtree(folder, ignore_errors=True)
             (work / "model").rename(folder)
