@@ -29,6 +29,8 @@ class Route(NamedTuple):
     needs: dict[str, Any]
     reply: Any
     documented: bool
+    viewer: bool = False
+    counted: bool = True
 
     def run(self, request: Request, open_service: Callable[[], Service]) -> Response:
         needs = self.needs
@@ -52,11 +54,18 @@ ROUTES: list[Route] = []
 """Importing `api.routes` fills it, and `App` makes each a Chalice route."""
 
 
-def route(method: str, path: str, *, documented: bool = True) -> Callable[[Handler], Handler]:
+def route(
+    method: str, path: str, *, documented: bool = True, viewer: bool = False, counted: bool = True
+) -> Callable[[Handler], Handler]:
+    """Only a route that says `viewer`, and so changes nothing, lets a viewer's key in.
+
+    An agent's route is `counted` in usage and, unless it says `viewer`, in `writes_per_minute`.
+    """
+
     def register(handler: Handler) -> Handler:
         needs = dict(handler.__annotations__)
         reply = needs.pop("return")
-        ROUTES.append(Route(method, path, handler, needs, reply, documented))
+        ROUTES.append(Route(method, path, handler, needs, reply, documented, viewer, counted))
         return handler
 
     return register

@@ -50,6 +50,8 @@ class Change(NamedTuple):
     """None removes the item."""
     author_project: str | None = None
     """The uid of the project whose user `after.updated_by` names."""
+    purge: bool = False
+    """Keeps no revision, even of a shared fact."""
 
 
 def stored_from(space: Space, item: Item) -> Stored:
@@ -146,7 +148,7 @@ class FactStore:
         return item
 
     def _change(self, change: Change, version: str, now: float) -> Iterator[Write]:
-        space, ref, before, after, author_project = change
+        space, ref, before, after, author_project, purge = change
         expect = before.ver if before else None
         if after is None:
             yield Delete(space.fact_key(ref), expect)
@@ -160,7 +162,7 @@ class FactStore:
         ends = after is None or after.action == "deleted" or before.fact.expired(now)
         if ends:
             yield Delete(space.vector_key(ref))
-        if space.shared or not ends:
+        if (space.shared and not purge) or not ends:
             sk = f"{REVISION}{ref}#{before.fact.version}"
             ttl = int(now) + self._history_seconds
             yield Put(Item(space.pk, sk, before.ver, encode_fact(before.fact), ttl))

@@ -38,6 +38,8 @@ class Origin(NamedTuple):
     author: Author | None = None
     project_uid: str | None = None
     call_id: str | None = None
+    also: Sequence[Write] = ()
+    """What commits with the change, such as its audit event. With no change, it is not written."""
 
 
 class WriteResult(NamedTuple):
@@ -65,8 +67,12 @@ class Writer:
         *,
         action: Action | None = None,
         draft: Fact | None = None,
+        purge: bool = False,
     ) -> WriteResult:
-        """`draft` is the fact as the call gives it: a retry's reply, if it has changed since."""
+        """`draft` is the fact as the call gives it: a retry's reply, if it has changed since.
+
+        With `purge`, a delete takes a shared fact and its history for good, even a deleted one.
+        """
         deadline = Deadline()
         lock = self._locks[hash((space.pk, journal_shard(space, ref))) % _LOCKS]
         if not lock.acquire(timeout=deadline.left):
@@ -78,7 +84,7 @@ class Writer:
                 found = Found(
                     stored.fact if stored and stored.fact.live(now) else None, stored, now
                 )
-                attempt = _Attempt(self, space, ref, found, origin, draft)
+                attempt = _Attempt(self, space, ref, found, origin, draft, purge)
                 if outcome := attempt.run(decide, action, deadline):
                     return outcome._replace(variants=[t.fact for t in variants if t.fact.live(now)])
         finally:
@@ -116,6 +122,7 @@ class _Attempt(NamedTuple):
     found: Found
     origin: Origin
     draft: Fact | None
+    purge: bool
 
     def run(self, decide: Decide, action: Action | None, deadline: Deadline) -> WriteResult | None:
         """None where it must be tried again."""
@@ -127,20 +134,22 @@ class _Attempt(NamedTuple):
                 return repeated
             raise
         expired = stored is not None and stored.fact.expired(now)
-        if wanted is live and not expired:
+        if wanted is live and not expired and not (self.purge and stored):
             return self._repeated() or self._leave_alone()
 
         version = self.writer.next_version(now, stored)
         outcome, after = self._result(wanted, action, version)
-        also: list[Write] = []
-        forgets = stored is not None and not self.space.shared and (expired or after is None)
-        if forgets and stored is not None and stored.fact.action != "created":
+        also = [*self.origin.also]
+        private = stored is not None and not self.space.shared
+        forgets = self.purge or (private and (expired or after is None))
+        # A shared fact that was made again has the history of the one before it.
+        if forgets and stored is not None and (self.purge or stored.fact.action != "created"):
             if repeated := self._repeated():
                 return repeated
             also += self._forget_history(deadline)
         if self.origin.call_id:
             also.append(keep_receipt(self.origin.call_id, _receipt(outcome, version), now))
-        change = Change(self.space, self.ref, stored, after, self.origin.project_uid)
+        change = Change(self.space, self.ref, stored, after, self.origin.project_uid, self.purge)
         if not self.writer.commit([change], version, now, also):
             return self._repeated()
         if forgets:
@@ -167,6 +176,8 @@ class _Attempt(NamedTuple):
             created_at = wanted.created_at or iso(now)
             after = replace(wanted, created_at=created_at, action=action or status, **written)
             return WriteResult(status, after), after
+        if self.purge:
+            return WriteResult("deleted", None), None
         if live is None:
             return WriteResult("unchanged", None), None
         kept = replace(live, action="deleted", **written) if self.space.shared else None

@@ -22,13 +22,13 @@ class DeleteResults(TypedDict):
     results: list[DeleteResult]
 
 
-@route("GET", f"{PROJECT}/facts")
+@route("GET", f"{PROJECT}/facts", viewer=True)
 def list_facts(service: Service, project: ProjectAdmin, query: FactFilter) -> FactPage:
     """List the project's and the organization's facts, newest first. `q` is any part of a key."""
     return service.admin_listing.facts(project, query)
 
 
-@route("GET", f"{PROJECT}/deleted")
+@route("GET", f"{PROJECT}/deleted", viewer=True)
 def list_deleted(service: Service, project: ProjectAdmin, query: Paging) -> FactPage:
     """List the shared facts that can still be restored, last deleted first."""
     return service.admin_listing.deleted(project, query)
@@ -42,7 +42,7 @@ def create_fact(
     return service.admin_facts.create(project, body, call_id)
 
 
-@route("GET", FACT)
+@route("GET", FACT, viewer=True)
 def get_fact(service: Service, project: ProjectAdmin, id: str) -> AdminFactView:
     """Read a fact."""
     return service.admin_facts.get(project, id)
@@ -79,7 +79,7 @@ def delete_facts(
     return {"results": service.admin_facts.delete_many(project, body.ids, call_id)}
 
 
-@route("GET", f"{FACT}/history")
+@route("GET", f"{FACT}/history", viewer=True)
 def get_history(service: Service, project: ProjectAdmin, id: str, query: Paging) -> History:
     """List a fact's revisions, newest first, from the current one."""
     return service.admin_facts.history(project, id, query)

@@ -19,13 +19,13 @@ class Me(TypedDict):
     name: str | None
 
 
-@route("GET", "/v1/admin/me")
+@route("GET", "/v1/admin/me", viewer=True)
 def get_me(admin: AdminCaller) -> Me:
     """Describe the admin key that makes this call."""
     return {"id": admin.key_id, "role": "admin", "project": admin.project, "name": admin.name}
 
 
-@route("GET", "/v1/admin/keys")
+@route("GET", "/v1/admin/keys", viewer=True)
 def list_keys(service: Service, admin: AdminCaller, query: KeyFilter) -> KeyPage:
     """List keys, without their secrets."""
     return service.credentials.page(admin, query)

@@ -11,13 +11,13 @@ from factkeep.service.operations.projects import AgentPage, AgentView, ProjectPa
 PROJECT = "/v1/admin/projects/{project}"
 
 
-@route("GET", "/v1/admin/projects")
+@route("GET", "/v1/admin/projects", viewer=True)
 def list_projects(service: Service, admin: AdminCaller, query: Paging) -> ProjectPage:
     """List the projects that this key opens."""
     return service.projects.page(admin, query)
 
 
-@route("GET", PROJECT)
+@route("GET", PROJECT, viewer=True)
 def get_project(service: Service, admin: AdminCaller, project_id: str) -> ProjectView:
     """Read a project."""
     return service.projects.get(admin, project_id)
@@ -43,13 +43,13 @@ def erase_user(service: Service, project: ProjectAdmin, body: Erase) -> Progress
     return service.erasure.erase_user(project, body.user)
 
 
-@route("GET", f"{PROJECT}/agents")
+@route("GET", f"{PROJECT}/agents", viewer=True)
 def list_agents(service: Service, project: ProjectAdmin, query: Paging) -> AgentPage:
     """List a project's agents."""
     return service.projects.agents(project, query)
 
 
-@route("GET", f"{PROJECT}/agents/{{agent}}")
+@route("GET", f"{PROJECT}/agents/{{agent}}", viewer=True)
 def get_agent(service: Service, project: ProjectAdmin, agent_id: str) -> AgentView:
     """Read an agent's memory settings."""
     return service.projects.agent(project, agent_id)

@@ -29,13 +29,13 @@ def import_all(service: Service, admin: AdminCaller, body: RestoreRequest) -> Im
     return _advance(service, admin, body.project or admin.project, body, confined=False)
 
 
-@route("POST", f"{PROJECT}/export")
+@route("POST", f"{PROJECT}/export", viewer=True)
 def export_facts(service: Service, project: ProjectAdmin, body: ExportRequest) -> ExportPiece:
     """Read the next piece of a file of the project's facts, or of all it holds about a user."""
     return service.exporter.project(project, body)
 
 
-@route("POST", "/v1/admin/export")
+@route("POST", "/v1/admin/export", viewer=True)
 def export_all(service: Service, admin: AdminCaller, body: BackupRequest) -> ExportPiece:
     """Read the next piece of a file of every project, agent and fact."""
     return service.exporter.everything(admin, body)
