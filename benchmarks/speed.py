@@ -61,7 +61,9 @@ def beside_peers() -> None:
             while not service.maintenance.run(60):
                 pass
             for key, text in (new_fact() for _ in range(200)):
-                service.memory.save(caller, SaveMemory(key=key, value=text))
+                service.memory.saving.save(
+                    caller, SaveMemory(key=key, value=text, check_similar=False)
+                )
             deferred = 1_000 * timed(partial(service.maintenance.run, 60))() / 200
         memory = stack.enter_context(Memory(data=folder / "ours", user="ivan", thread="chat"))
         db = stack.enter_context(closing(sqlite3.connect(folder / "ours" / FILE_NAME)))

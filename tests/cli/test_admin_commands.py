@@ -30,6 +30,10 @@ def test_an_agent_keeps_the_settings_that_are_left_out(run, ask):
         "memory_enabled": True,
         "scopes": {"thread": "write", "user": "write"},
         "thread_ttl_seconds": 60,
+        "secrets": "refuse",
+        "conversations": False,
+        "conversation_days": 365,
+        "writes_per_minute": None,
     }
     assert "thread=write user=write" in run("agents list -p default").out
     run("agents delete -p default help --yes")

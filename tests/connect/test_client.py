@@ -74,7 +74,7 @@ def test_a_fact_is_saved_found_and_forgotten(ivans):
 
 
 def test_values_come_back_as_they_went_in(ivans):
-    values = ["007", '{"a":1}', "", "😀\0", False, 0, 1.0, -0.0, 0.1, 1e16, 5e-324, 10**40]
+    values = ["", "007", '{"a":1}', "😀\0", False, 0, 1.0, -0.0, 0.1, 1e16, 5e-324, 10**40]
     values += [Decimal("0.1234567890123456789012"), Decimal("1E+400"), {"я": [None, 1.0, {}]}, []]
     for value in values:
         ivans.save("value", value)

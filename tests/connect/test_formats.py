@@ -157,22 +157,27 @@ def test_with_memory_off_nothing_is_offered(site, format):
 
 
 def test_the_instructions_come_in_both_languages(ivan):
-    for language, words in [("en", "I don't know"), ("RU", "я не знаю")]:
+    for language, words in [("en", "I don't know"), ("RU", "не знаю")]:
         text = ivan.get("/v1/tools", language=language)["instructions"]
         assert words in text and "episodic" in text
     assert "anthropic" in refused(ivan.send("GET", "/v1/tools", format="claude"), 400)
 
 
-def test_the_instructions_and_schemas_stay_under_900_tokens(node, ivans):
+def test_the_instructions_and_schemas_stay_under_1000_tokens(node, ivans):
     # The worst case: every scope is writable.
-    kits = map(ivans.toolkit, FORMATS)
-    texts = [kit.instructions + json.dumps(kit.tools, separators=(",", ":")) for kit in kits]
+    kits = []
+    for ivans.language in ("en", "ru"):
+        kits += map(ivans.toolkit, FORMATS)
+    texts = [
+        kit.instructions + json.dumps(kit.tools, separators=(",", ":"), ensure_ascii=False)
+        for kit in kits
+    ]
     count = """import { getEncoding } from "js-tiktoken"; import { readFileSync } from "node:fs";
         const encoding = getEncoding("o200k_base"), texts = JSON.parse(readFileSync(0));
         console.log(JSON.stringify(texts.map((text) => encoding.encode(text).length)));"""
     counts = json.loads(node("--input-type=module", "-e", count, input=json.dumps(texts)))
-    print(dict(zip(FORMATS, counts, strict=True)))
-    assert max(counts) < 900
+    print(counts)
+    assert max(counts) < 1_000
 
 
 def openai_call(name, arguments):

@@ -5,6 +5,9 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from msgspec.json import encode
+
+from factkeep.compact import compact
 
 TOOLS = ["save_memory", "retrieve_memory", "list_memories", "delete_memory"]
 BRIDGE = [sys.executable, "-m", "factkeep", "mcp"]
@@ -29,7 +32,7 @@ async def use_every_tool(server, mode):
 
         async def call(name, **arguments):
             result = await client.call_tool(name, arguments, meta={"progressToken": 1})
-            assert json.loads(result.content[0].text) == result.structured_content
+            assert result.content[0].text == compact(encode(result.structured_content))
             return result.structured_content
 
         value = {"id": 10**30, "имя": "Иван"}

@@ -82,7 +82,16 @@ def test_settings_left_out_of_a_change_keep_their_values(admin):
     def put(**change):
         return ok(admin.send("PUT", f"{PROJECT}/agents/new", change))
 
-    assert put() == {"id": "new", "memory_enabled": False, "scopes": {}, "thread_ttl_seconds": None}
+    assert put() == {
+        "id": "new",
+        "memory_enabled": False,
+        "scopes": {},
+        "thread_ttl_seconds": None,
+        "secrets": "refuse",
+        "conversations": False,
+        "conversation_days": 365,
+        "writes_per_minute": None,
+    }
     assert put(memory_enabled=True, thread_ttl_seconds=9)["scopes"] == {"thread": "write"}
     put(scopes={"user": "read"})
     assert put(memory_enabled=False)["thread_ttl_seconds"] == 9
@@ -91,6 +100,10 @@ def test_settings_left_out_of_a_change_keep_their_values(admin):
         "memory_enabled": True,
         "scopes": {"user": "read"},
         "thread_ttl_seconds": None,
+        "secrets": "refuse",
+        "conversations": False,
+        "conversation_days": 365,
+        "writes_per_minute": None,
     }
     refused(admin.send("PUT", f"{PROJECT}/agents/Bad.Id", {}), 400)
     refused(admin.send("PUT", "/v1/admin/projects/nowhere/agents/a", {}), 404)

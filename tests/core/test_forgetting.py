@@ -133,7 +133,7 @@ def test_a_write_that_lands_after_its_project_was_deleted_is_swept(
 ):
     late = service.auth.agent({name.lower(): value for name, value in ivan.headers.items()})
     admin.until_done("DELETE", PROJECT)
-    service.memory.save(late, SaveMemory(key="k", value="secret-1"))
+    service.memory.saving.save(late, SaveMemory(key="k", value="secret-1"))
     clock.advance(61)
     service.maintenance.run(10)
     assert not holds(table, "secret-")

@@ -26,6 +26,7 @@ def test_a_new_fact_has_every_field_and_no_owner(ivan):
         "version": fact["version"],
         "created_at": fact["created_at"],
         "updated_at": fact["created_at"],
+        "happened_at": fact["created_at"],
         "expires_at": None,
         "locked": False,
     }
@@ -34,7 +35,7 @@ def test_a_new_fact_has_every_field_and_no_owner(ivan):
 
 def test_a_value_comes_back_as_it_was_written(ivan):
     digits = "1234567890" * 4
-    texts = ['"007"', r'"{\"a\":1}"', "0.1", "1.0", "1", "false", '""', digits, f"0.{digits}"]
+    texts = ['""', '"007"', r'"{\"a\":1}"', "0.1", "1.0", "1", "false", digits, f"0.{digits}"]
     texts += ["1.10", "1e400", "-0.0", '{"b":[1.0,null],"a":{}}', "[" * 64 + "]" * 64]
     for text in texts:
         assert ok(ivan.send("POST", SAVE, b'{"key":"k","value":%s}' % text.encode()))

@@ -20,7 +20,7 @@ def test_each_scope_is_shared_by_exactly_its_members(site, bot, ivan):
 
 def test_ids_are_exact_and_decoded_once(bot):
     users = ["acme", "acme-corp", "acme#corp", "Acme", "acme ", "a%23b", "a#b", "иван@пример.рф"]
-    owners = [(user, "t") for user in users] + [("a", "b#t"), (None, "t"), ("None", "t")]
+    owners = [(user, "t") for user in users] + [("a", "b#t"), (None, "t"), ("0" * 32, "t")]
     for number, owner in enumerate(owners):
         bot.at(*owner).save("n", number, scope="thread")
     assert [bot.at(*owner).value("n") for owner in owners] == list(range(len(owners)))
@@ -104,7 +104,7 @@ def test_another_callers_cursor_is_refused(ivan, bot, fill):
 
 
 def test_a_page_ends_before_it_floods_a_models_context(ivan, monkeypatch):
-    monkeypatch.setattr("factkeep.service.operations.memory.PAGE_CHARS", 4_000)
+    monkeypatch.setattr("factkeep.service.operations.reading.PAGE_CHARS", 4_000)
     for key in "abc":
         ivan.save(key, "x" * 5_000, description="y" * 2_000)
     assert len(ivan.list()["facts"]) == 2 and sorted(ivan.keys()) == ["a", "b", "c"]

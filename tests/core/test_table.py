@@ -98,7 +98,9 @@ def test_a_writer_whose_clock_is_behind_still_writes_in_order(service, ivan, clo
     caller = behind.auth.agent({name.lower(): value for name, value in ivan.headers.items()})
     newest = ivan.save("k0", 1)["fact"]["version"]
     ivan.delete("k0")
-    assert behind.memory.save(caller, SaveMemory(key="k0", value=2))["fact"]["version"] > newest
+    assert (
+        behind.memory.saving.save(caller, SaveMemory(key="k0", value=2))["fact"]["version"] > newest
+    )
 
 
 def test_a_page_of_bodies_that_compress_well_stays_small(table):

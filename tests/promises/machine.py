@@ -22,7 +22,7 @@ from factkeep.service.storage.dynamodb import DynamoTable
 from factkeep.service.storage.schema import create_table
 from factkeep.service.storage.sqlite import SqliteTable
 from tests.promises.model import KEPT_SECONDS, SCOPES, Place, Who
-from tests.promises.world import AGENTS, PART_OF_A_KEY, World
+from tests.promises.world import AGENTS, PART_OF_A_KEY, START, World
 
 # Joined with a separator, or decoded twice, some of these would be one.
 WHO = [
@@ -107,7 +107,13 @@ class Machine(RuleBasedStateMachine):
         scope=scopes,
         ttl=ttls,
         more=st.sampled_from(
-            [{}, {"description": "Заметка"}, {"memory_type": "episodic", "confidence": 0.5}]
+            [
+                {},
+                {"description": "Заметка"},
+                {"memory_type": "episodic", "confidence": 0.5},
+                {"happened_at": START - 100},
+                {"append": True},
+            ]
         ),
     )
     def save(self, caller, key, value, scope, ttl, more):
@@ -115,11 +121,20 @@ class Machine(RuleBasedStateMachine):
         self.world.retrieve(caller, key)
 
     @precondition(lambda self: self.model.records)
-    @rule(pick=picks, value=values, ttl=ttls, version=st.sampled_from([None, "current", "first"]))
-    def save_again(self, pick, value, ttl, version):
+    @rule(
+        pick=picks,
+        value=values,
+        ttl=ttls,
+        version=st.sampled_from([None, "current", "first"]),
+        append=st.booleans(),
+    )
+    def save_again(self, pick, value, ttl, version, append):
         place = self.place(pick)
         caller, expected = _member(place, pick), self.version(place, version)
-        self.world.save(caller, place.key, self.value(value), place.scope, expected, ttl)
+        self.world.save(
+            caller, place.key, self.value(value), place.scope, expected, ttl, append=append
+        )
+        self.world.retrieve(caller, place.key, place.scope)
 
     @rule(caller=who, key=keys, scope=scopes)
     def retrieve(self, caller, key, scope):
@@ -128,6 +143,15 @@ class Machine(RuleBasedStateMachine):
     @rule(caller=who, scope=scopes, kind=st.sampled_from([None, None, "episodic"]), limit=limits)
     def list(self, caller, scope, kind, limit):
         self.world.list(caller, scope, kind, limit)
+
+    @rule(caller=who, since=st.sampled_from([None, START - 100, START, START + 10]), limit=limits)
+    def list_newest(self, caller, since, limit):
+        self.world.list_newest(caller, since, limit)
+
+    @rule(caller=who)
+    def forget_everything(self, caller):
+        self.world.forget_everything(caller)
+        self.world.check_forgotten()
 
     @rule(caller=who, pick=picks, limit=limits)
     def search(self, caller, pick, limit):

@@ -1,6 +1,8 @@
 """What memory should do, as plainly as it can be put. It shares no code with the service."""
 
+import json
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from math import inf
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ BLANK = {
     "confidence": 1.0,
     "expires_at": None,
     "locked": False,
+    "happened_at": None,
 }
 
 
@@ -69,11 +72,20 @@ class Settings:
     memory_enabled: bool = True
     scopes: dict = field(default_factory=lambda: dict.fromkeys(SCOPES, "write"))
     thread_ttl_seconds: int | None = None
+    secrets: str = "refuse"
+    conversations: bool = False
+    conversation_days: int = 365
+    writes_per_minute: int | None = None
 
     @property
     def default_scope(self):
         order = ("user", "thread", "project", "organization")
         return next((scope for scope in order if scope in self.scopes), "thread")
+
+
+def _items(value):
+    decoded = json.loads(value)
+    return [json.dumps(item) for item in (decoded if isinstance(decoded, list) else [decoded])]
 
 
 class Model:
@@ -134,6 +146,41 @@ class Model:
     def of_project(self, project):
         return [place for place in self.records if place.project in (project, None)]
 
+    def earlier(self, place):
+        """The values that agents replaced, newest first, back to an admin's last correction."""
+        values = []
+        for newer, older in pairwise(self.history(place)):
+            if newer.content["value"] != older.content["value"]:
+                if newer.action != "updated" or newer.author is None:
+                    break
+                values.append(older.content["value"])
+        return values[:10]
+
+    def time(self, place):
+        live = self.live(place)
+        if live.content["happened_at"]:
+            return live.content["happened_at"]
+        return live.created_at if live.content["memory_type"] == "episodic" else live.updated_at
+
+    def saved_over(self, live, fields, append, guarded):
+        """What a save makes of its fields, given the fact that is there."""
+        value = fields["value"]
+        if value == '""' and (append or (live and live.content["value"] != value and not guarded)):
+            raise Refusal(400, "blank_value")
+        if append:
+            old = _items(live.content["value"]) if live else []
+            new = [item for item in _items(value) if item not in old]
+            if live and not new:
+                kept = {name: live.content[name] for name in ("value", "source", "confidence")}
+                return fields | kept
+            fields = fields | {"value": f"[{', '.join(old + new)}]"}
+            if live:
+                least = min(live.content["confidence"], fields["confidence"])
+                fields |= {"source": live.content["source"], "confidence": least}
+        elif live and live.content["value"] != value and live.content["memory_type"] != "episodic":
+            fields = {"happened_at": None} | fields
+        return fields
+
     def expiry(self, ttl_seconds):
         return self.now + ttl_seconds if ttl_seconds else None
 
@@ -179,6 +226,15 @@ class Model:
                 if author and author.project == project and user in (None, author.user):
                     revision.author = author._replace(user=None)
         return count
+
+    def forget_everything(self, who):
+        """Returns how many facts went, and how many locked ones stay."""
+        own = [p for p in self.records if (p.project, p.user) == (who.project, who.user)]
+        locked = [p for p in own if self.live(p) and self.live(p).content["locked"]]
+        kept = {place: self.records.pop(place) for place in locked}
+        deleted = self.erase(who.project, who.user)
+        self.records |= kept
+        return deleted, len(kept)
 
     def forget_expired(self):
         for place in [p for p in self.records if p.private and not self.live(p)]:

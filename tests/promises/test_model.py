@@ -4,7 +4,7 @@ import pytest
 
 from factkeep.service.api import messages
 from factkeep.service.domain.facts import Fact
-from factkeep.service.operations import memory, paging
+from factkeep.service.operations import paging, reading, saving
 from factkeep.service.storage import writer
 from factkeep.service.storage.addresses import space_of
 from tests.promises.effort import EFFORT
@@ -27,7 +27,7 @@ def spaces_by_prefix(caller, scopes):
 # Each bug, and what the check must say about it.
 BUGS = {
     "users share a prefix": (
-        (memory, "spaces_of", spaces_by_prefix),
+        ((reading, saving), "spaces_of", spaces_by_prefix),
         "wrong status|wrongly found: True|wrongly shown",
     ),
     "nothing expires": ((Fact, "expired", lambda self, now: False), "wrongly found: True"),
@@ -45,7 +45,8 @@ def test_the_check_finds_a_planted_bug_with_its_least_effort(
     bug, store, thread_server, request, monkeypatch
 ):
     client = request.getfixturevalue("dynamodb") if store == "dynamodb" else None
-    patch, reason = BUGS[bug]
-    monkeypatch.setattr(*patch)
+    (owners, name, broken), reason = BUGS[bug]
+    for owner in owners if isinstance(owners, tuple) else [owners]:
+        monkeypatch.setattr(owner, name, broken)
     with pytest.raises(AssertionError, match=f"^({reason})"):
         explore(lambda exits: new_world(exits, thread_server, client), min(RUNS.values()))

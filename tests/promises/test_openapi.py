@@ -48,6 +48,7 @@ def test_no_call_gets_a_500_or_a_reply_that_the_document_does_not_describe(site,
         # What random text would never hit.
         working = {
             "restore_fact": {"version": first["version"]},
+            "delete_memory": {"key": "k"},
             "create_key": {"role": "admin"},
             "create_fact": {"scope": "project", "key": "new", "value": 1},
             "import_facts": {"size": 9},

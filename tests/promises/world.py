@@ -66,10 +66,16 @@ class World:
 
     def save(self, who, key, value, scope=None, expected_version=None, ttl_seconds=None, **more):
         given = {"scope": scope, "expected_version": expected_version, "ttl_seconds": ttl_seconds}
-        with self._tool(who, "save_memory", key=key, value=value, **given, **more) as response:
+        given |= {"append": (append := more.pop("append", False))}
+        sent = more | {"happened_at": iso(more.get("happened_at"))}
+        with self._tool(who, "save_memory", key=key, value=value, **given, **sent) as response:
             place = Place.of(who, self.model.writable(who, scope), _clean(key))
+            if append and value == "":
+                raise Refusal(400, "blank_value")
             self.model.check(place, expected_version, as_agent=True)
             fields = {"value": json.dumps(value), "source": "explicit", "confidence": 1.0} | more
+            before = self.model.live(place)
+            fields = self.model.saved_over(before, fields, append, expected_version)
             if ttl_seconds is None and place.scope == "thread" and not self.model.live(place):
                 ttl_seconds = self.model.agents[who[:2]].thread_ttl_seconds
             if ttl_seconds is not None:
@@ -78,11 +84,15 @@ class World:
             assert reply["status"] == self.model.put(place, fields, who), "wrong status"
             self._same(reply["fact"], place)
             self._among(reply.get("similar", []), self.model.visible(who, place.scope))
+            assert ("previous" in reply) == (reply["status"] == "updated")
+            if "previous" in reply:
+                assert json.dumps(reply["previous"]["value"]) == before.content["value"]
+                assert reply["previous"]["updated_at"] == iso(before.updated_at)
             if reply["status"] != "unchanged":
                 self.writes.append((self.model.now, response.request))
 
     def retrieve(self, who, key, scope=None):
-        with self._tool(who, "retrieve_memory", key=key, scope=scope) as response:
+        with self._tool(who, "retrieve_memory", key=key, scope=scope, history=True) as response:
             visible = self.model.visible(who, scope)
             having = [place for place in visible if place.key == _clean(key)]
             reply = ok(response)
@@ -93,6 +103,16 @@ class World:
                 best = min(having, key=lambda place: place.scope != default)
                 self._same(reply["fact"], best)
                 assert reply.get("also_in", []) == [p.scope for p in having if p != best]
+                same_key = [p for p in self.model.visible(who) if p.key == best.key and p != best]
+                rules = [
+                    p for p in same_key if not p.private and self.model.live(p).content["locked"]
+                ]
+                others = (rules if best.private else []) if scope else same_key
+                assert self._among(reply.get("others", []), others) == others
+                earlier = [json.dumps(past["value"]) for past in reply.get("earlier", [])]
+                assert earlier == (self.model.earlier(best) if best.private else []), (
+                    "wrong earlier"
+                )
 
     def delete(self, who, key, scope=None):
         with self._tool(who, "delete_memory", key=key, scope=scope) as response:
@@ -117,6 +137,23 @@ class World:
             facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
             assert [fact["scope"] for fact in facts] == [p.scope for p in wanted], "wrong list"
             assert sorted(self._among(facts, wanted), key=wanted.index) == wanted
+
+    def list_newest(self, who, since=None, limit=50):
+        given = {"order": "newest", "since": iso(since), "limit": limit}
+        with self._tool(who, "list_memories", **given) as response:
+            wanted = [p for p in self.model.visible(who) if self.model.time(p) >= (since or 0)]
+            facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
+            shown = self._among(facts, wanted)
+            assert sorted(shown, key=wanted.index) == wanted, "wrong list"
+            times = [self.model.time(place) for place in shown]
+            assert times == sorted(times, reverse=True)
+
+    def forget_everything(self, who):
+        with self._tool(who, "delete_memory", everything=True) as response:
+            self.model.writable(who, "user")
+            deleted, locked = self.model.forget_everything(who)
+            assert self._finish(response, deleted).get("locked", 0) == locked
+            self.writes.append((self.model.now, response.request))
 
     def search(self, who, word, scope=None, limit=50):
         given = {"query": word, "scope": scope, "limit": limit}
@@ -329,6 +366,7 @@ class World:
             response = self.site.http.send(response.request)
             deleted += ok(response)["deleted"]
         assert deleted == expected or (deleted < expected and not self.calm)
+        return ok(response)
 
     def _pages(self, page, following, name="facts"):
         found = page[name]
@@ -374,6 +412,9 @@ class World:
             "created_at": iso(revision.created_at),
             "updated_at": iso(revision.updated_at),
         }
+        expected["happened_at"] = iso(revision.content["happened_at"] or revision.created_at)
+        # An export leaves out a time that is only the default.
+        view = view | {"happened_at": view["happened_at"] or view["created_at"]}
         shown = view | {"value": json.dumps(view["value"])}
         assert {name: shown[name] for name in expected} == expected, "wrong fields"
         if "updated_by" in view:

@@ -73,7 +73,7 @@ def test_everything_moves_between_stores_and_back(site, files, filled, empty_sto
 
 @sqlite_only
 def test_each_line_of_a_project_is_a_stamped_fact(files, ivan):
-    shown = ivan.save("k", "v")["fact"]
+    shown = ivan.save("k", "v", happened_at="2026-05-01")["fact"]
 
     [line] = files.records()
 

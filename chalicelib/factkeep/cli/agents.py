@@ -15,6 +15,7 @@ _COLUMNS: "Columns[Agent]" = {
     "memory": lambda agent: "on" if agent.memory_enabled else "off",
     "scopes": lambda agent: " ".join(map("=".join, agent.scopes.items())) or None,
     "thread ttl": lambda agent: agent.thread_ttl_seconds and f"{agent.thread_ttl_seconds} s",
+    "secrets": lambda agent: agent.secrets,
 }
 
 
@@ -44,6 +45,9 @@ def register(commands: Commands) -> None:
         metavar="SECONDS",
         help="the default expiry of thread facts; 0 for none",
     )
+    change.add_argument(
+        "--secrets", choices=("refuse", "allow"), help="passwords, card numbers and keys in saves"
+    )
 
     summary = "remove an agent and revoke its keys; its facts stay"
     command(actions, "delete", summary, _delete, project=True, harmful=True).add_argument("agent")
@@ -67,7 +71,7 @@ def _show(admin: "Admin", options: Namespace) -> None:
 def _set(admin: "Admin", options: Namespace) -> None:
     from factkeep import NotFound
 
-    settings: dict[str, Any] = given(options, "memory_enabled", "thread_ttl_seconds")
+    settings: dict[str, Any] = given(options, "memory_enabled", "thread_ttl_seconds", "secrets")
     if options.scopes:
         try:
             scopes = admin.get_agent(options.project, options.agent).scopes

@@ -1,14 +1,14 @@
 """What admins do: projects, agents, keys, facts and erasure."""
 
 from collections.abc import Callable, Iterable, Mapping
-from datetime import datetime
+from datetime import date, datetime
 from functools import cache
 from itertools import islice
 from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
 
 from msgspec import defstruct
 
-from factkeep.client.base import Client, escape, given, query_of
+from factkeep.client.base import Client, escape, given, query_of, time_text
 from factkeep.client.exact import encode
 from factkeep.client.memory import AsyncMemory, Id, Memory, id_text
 from factkeep.client.plans import (
@@ -50,6 +50,11 @@ class AgentSettings(TypedDict, total=False):
     scopes: Mapping[Scope, Access] | None
     thread_ttl_seconds: int | None
     """None clears it."""
+    secrets: Literal["refuse", "allow"] | None
+    conversations: bool | None
+    conversation_days: int | None
+    writes_per_minute: int | None
+    """None clears it."""
 
 
 class FactFields(TypedDict, total=False):
@@ -60,6 +65,7 @@ class FactFields(TypedDict, total=False):
     confidence: float | None
     expires_at: datetime | str | None
     """None clears it."""
+    happened_at: date | str | None
     ttl_seconds: int | None
     locked: bool | None
     value_format: str | None
@@ -305,9 +311,10 @@ def _id(given_id: Id | None) -> str | None:
 
 
 def _write(method: str, path: str, fields: Mapping[str, Any]) -> Call:
-    if isinstance(moment := fields.get("expires_at"), datetime):
-        fields = {**fields, "expires_at": moment.isoformat()}
-    return Call(method, path, encode(fields), keyed=True)
+    times = {
+        name: time_text(fields[name]) for name in ("expires_at", "happened_at") if name in fields
+    }
+    return Call(method, path, encode({**fields, **times}), keyed=True)
 
 
 def _ask(kind: type[T], call: Call) -> Plan[T]:

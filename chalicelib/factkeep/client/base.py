@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from datetime import date
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -89,6 +90,10 @@ class Client(Runner):
 
 def given(**fields: Any) -> dict[str, Any]:
     return {name: value for name, value in fields.items() if value is not None}
+
+
+def time_text(moment: date | str | None) -> str | None:
+    return moment.isoformat() if isinstance(moment, date) else moment
 
 
 def query_of(fields: Mapping[str, Any]) -> dict[str, str] | None:

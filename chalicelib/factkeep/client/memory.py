@@ -3,11 +3,16 @@
 import builtins
 import os
 from collections.abc import Iterable
-from typing import Any, Literal, Self
+from datetime import UTC, date, datetime, tzinfo
+from typing import Any, Literal, Self, TypedDict, Unpack
 from uuid import UUID
+from zoneinfo import ZoneInfo
+
+from msgspec.structs import replace
 
 from factkeep.client import providers
-from factkeep.client.base import Client, escape, given
+from factkeep.client.base import Client, escape, given, time_text
+from factkeep.client.errors import BadInput
 from factkeep.client.exact import encode
 from factkeep.client.plans import (
     Async,
@@ -24,9 +29,11 @@ from factkeep.client.results import (
     Context,
     Deleted,
     Fact,
+    Forgotten,
     Format,
     Language,
     Listed,
+    Matches,
     MemoryType,
     Retrieved,
     Saved,
@@ -41,6 +48,12 @@ _SAME: Any = object()
 _LARGEST_PAGE = 200
 
 
+class When(TypedDict, total=False):
+    since: date | str | None
+    until: date | str | None
+    order: Literal["newest"] | None
+
+
 def id_text(given_id: Id) -> str:
     plain = isinstance(given_id, int | UUID) and not isinstance(given_id, bool)
     return str(given_id) if plain else given_id  # type: ignore[return-value]
@@ -50,6 +63,7 @@ class MemoryCalls(Client):
     user: str | None = None
     thread: str | None = None
     language: Language = "en"
+    time_zone: tzinfo = UTC
 
     def __init__(
         self,
@@ -59,6 +73,7 @@ class MemoryCalls(Client):
         user: Id | None = None,
         thread: Id | None = None,
         language: Language = "en",
+        time_zone: str | ZoneInfo | None = None,
         data: str | os.PathLike[str] | None = None,
         project: str | None = None,
         agent: str | None = None,
@@ -73,15 +88,23 @@ class MemoryCalls(Client):
         """
         super().__init__(url, key, data=data, timeout=timeout, retries=retries, transport=transport)
         self.language = language
+        self._set_time_zone(time_zone)
         self._name(user=user, thread=thread, project=project, agent=agent)
 
-    def bind(self, user: Id | None = _SAME, thread: Id | None = None) -> Self:
+    def bind(
+        self,
+        user: Id | None = _SAME,
+        thread: Id | None = None,
+        *,
+        time_zone: str | ZoneInfo | None = None,
+    ) -> Self:
         """The memory of this user and thread, on the same connections. It makes no call.
 
         With `user` left out, it is another thread of the same user.
         """
         bound = self._share(type(self))
         bound._name(user=self.user if user is _SAME else user, thread=thread)
+        bound._set_time_zone(time_zone)
         return bound
 
     def as_sync(self) -> "Memory":
@@ -89,6 +112,17 @@ class MemoryCalls(Client):
 
     def as_async(self) -> "AsyncMemory":
         return self._share(AsyncMemory)
+
+    def _set_time_zone(self, name: str | ZoneInfo | None) -> None:
+        if name is not None:
+            try:
+                self.time_zone = ZoneInfo(str(name))
+            except (ValueError, LookupError, OSError):
+                hint = "Give an IANA name, such as Europe/Moscow."
+                raise BadInput(
+                    f"There is no time zone {name!r:.60}.", hint, "bad_time_zone"
+                ) from None
+            self._headers["x-time-zone"] = str(name)
 
     def _name(self, **ids: Id | None) -> None:
         for kind, given_id in ids.items():
@@ -112,8 +146,11 @@ class MemoryCalls(Client):
         confidence: float | None = None,
         ttl_seconds: int | None = None,
         expected_version: str | None = None,
+        append: bool = False,
+        happened_at: date | str | None = None,
+        check_similar: bool = False,
     ) -> Plan[Saved]:
-        """Save text or any JSON value under a key, replacing what was there."""
+        """Save text or any JSON value under a key, replacing what was there or appending."""
         arguments = given(
             key=key,
             value=value,
@@ -124,14 +161,19 @@ class MemoryCalls(Client):
             confidence=confidence,
             ttl_seconds=ttl_seconds,
             expected_version=expected_version,
+            append=append or None,
+            happened_at=time_text(happened_at),
+            check_similar=check_similar,
         )
         saved: Saved = (yield tool_call("save_memory", encode(arguments))).read(Saved)
         return saved
 
     @operation
-    def retrieve(self, key: str, *, scope: Scope | None = None) -> Plan[Retrieved]:
+    def retrieve(
+        self, key: str, *, scope: Scope | None = None, history: bool = False
+    ) -> Plan[Retrieved]:
         """Read a fact by its key. A miss offers facts with near keys."""
-        found: Retrieved = (yield _retrieve(key, scope)).read(Retrieved)
+        found: Retrieved = (yield _retrieve(key, scope, history)).read(Retrieved)
         return found
 
     @operation
@@ -149,9 +191,12 @@ class MemoryCalls(Client):
         memory_type: MemoryType | None = None,
         limit: int | None = None,
         cursor: str | None = None,
+        **when: Unpack[When],
     ) -> Plan[Listed]:
         """One page of facts as a model sees it, with long values cut. A query ranks them."""
-        return _list(query=query, scope=scope, memory_type=memory_type, limit=limit, cursor=cursor)
+        return _list(
+            query=query, scope=scope, memory_type=memory_type, limit=limit, cursor=cursor, **when
+        )
 
     @operation
     def search(
@@ -161,20 +206,30 @@ class MemoryCalls(Client):
         scope: Scope | None = None,
         memory_type: MemoryType | None = None,
         limit: int = 10,
-    ) -> Plan[builtins.list[Fact]]:
-        """The facts that best match a query, best first, with their whole values."""
-        page = yield from _list(query=query, scope=scope, memory_type=memory_type, limit=limit)
-        return (yield from _whole(page.facts))
+        **when: Unpack[When],
+    ) -> Plan[Matches]:
+        """The facts that best match a query, best first, with their whole values.
+
+        A doubtful one is marked `weak`, and the list's `note` says if the search was partial.
+        """
+        page = yield from _list(
+            query=query, scope=scope, memory_type=memory_type, limit=limit, **when
+        )
+        return Matches((yield from _whole(page.facts)), page)
 
     @paginated
     def facts(
-        self, *, scope: Scope | None = None, memory_type: MemoryType | None = None
+        self,
+        *,
+        scope: Scope | None = None,
+        memory_type: MemoryType | None = None,
+        **when: Unpack[When],
     ) -> PagePlan[Fact]:
         """Every fact, with its whole value. Pages are fetched as they are needed."""
 
         def page(cursor: str | None) -> Plan[tuple[list[Fact], str | None]]:
             listed = yield from _list(
-                scope=scope, memory_type=memory_type, limit=_LARGEST_PAGE, cursor=cursor
+                scope=scope, memory_type=memory_type, limit=_LARGEST_PAGE, cursor=cursor, **when
             )
             return (yield from _whole(listed.facts)), listed.next_cursor
 
@@ -193,9 +248,25 @@ class MemoryCalls(Client):
         return until_done(Call("DELETE", "/v1/thread"))
 
     @operation
-    def context(self, query: str | None = None, *, max_chars: int | None = None) -> Plan[Context]:
+    def forget_everything(self) -> Plan[Forgotten]:
+        """Forget all about this user, in every thread, except what an admin has locked."""
+        deleted = 0
+        while True:
+            step = (yield tool_call("delete_memory", b'{"everything":true}')).read(Forgotten)
+            deleted += step.deleted
+            if step.done:
+                return Forgotten(deleted, True, step.locked)
+
+    @operation
+    def context(
+        self,
+        query: str | None = None,
+        *,
+        max_chars: int | None = None,
+        now: datetime | str | None = None,
+    ) -> Plan[Context]:
         """The user's profile and the facts most relevant to a message, as a prompt block."""
-        body = encode(given(query=query, max_chars=max_chars))
+        body = encode(given(query=query, max_chars=max_chars, now=time_text(now), parts=True))
         context: Context = (yield Call("POST", "/v1/context", body)).read(Context)
         return context
 
@@ -224,21 +295,23 @@ class MemoryCalls(Client):
     @operation
     def call_tool(self, name: str, arguments: Any) -> Plan[ToolResult]:
         """Run a tool on a model's arguments: a dict, or its JSON. A mistake is a result."""
-        [result] = yield from run_tools([(name, arguments)])
+        [result] = yield from run_tools([(name, arguments)], self.time_zone)
         return result
 
     @operation
     def run(self, call: Any) -> Plan[Any]:
         """Run one provider's tool call, and return what to send back in that provider's form."""
         found = providers.require(call)
-        [result] = yield from run_tools([(found.name, found.arguments)])
+        [result] = yield from run_tools([(found.name, found.arguments)], self.time_zone)
         return found.answer(result)
 
     @operation
     def run_all(self, calls: Iterable[Any] | None) -> Plan[builtins.list[Any]]:
         """Run each tool call among a reply's parts, and return what to send back, in order."""
         found = providers.calls_among(calls)
-        results = yield from run_tools([(call.name, call.arguments) for call in found])
+        results = yield from run_tools(
+            [(call.name, call.arguments) for call in found], self.time_zone
+        )
         return [call.answer(result) for call, result in zip(found, results, strict=True)]
 
     def handles(self, call: Any) -> bool:
@@ -267,13 +340,13 @@ class AsyncMemory(MemoryCalls, Async):
         return (await self.toolkit()).instructions
 
 
-def _retrieve(key: str, scope: Scope | None) -> Call:
-    return tool_call(
-        "retrieve_memory", encode({"key": key, "scope": scope} if scope else {"key": key})
-    )
+def _retrieve(key: str, scope: Scope | None, history: bool = False) -> Call:
+    arguments = given(key=key, scope=scope, history=history or None)
+    return tool_call("retrieve_memory", encode(arguments))
 
 
 def _list(**arguments: Any) -> Plan[Listed]:
+    arguments |= {name: time_text(arguments.get(name)) for name in ("since", "until")}
     listed: Listed = (yield tool_call("list_memories", encode(given(**arguments)))).read(Listed)
     return listed
 
@@ -283,5 +356,5 @@ def _whole(facts: list[Fact]) -> Plan[list[Fact]]:
     if not cut:
         return facts
     replies = iter((yield cut))
-    again = (next(replies).read(Retrieved).fact if fact.truncated else fact for fact in facts)
-    return [fact for fact in again if fact is not None]
+    again = [next(replies).read(Retrieved).fact if fact.truncated else fact for fact in facts]
+    return [replace(new, weak=old.weak) for old, new in zip(facts, again, strict=True) if new]

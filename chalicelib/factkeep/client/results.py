@@ -27,15 +27,26 @@ class Fact(Struct, frozen=True, kw_only=True):
     updated_at: datetime
     expires_at: datetime | None
     locked: bool
+    happened_at: datetime | None = None
+    weak: bool = False
+    """In a search: it may have nothing to do with the query."""
     truncated: bool = False
     """The value is only the start of a long one, as text."""
+
+
+class PastValue(Struct, frozen=True):
+    value: Any
+    updated_at: datetime
+    replaced_at: datetime | None = None
+    truncated: bool = False
 
 
 class Saved(Struct, frozen=True):
     status: Literal["created", "updated", "unchanged"]
     fact: Fact
     similar: tuple[Fact, ...] = ()
-    """Facts whose keys differ from this one only in letter case or separators."""
+    """Facts of the scope that may be about the same thing."""
+    previous: PastValue | None = None
 
 
 class Retrieved(Struct, frozen=True):
@@ -44,6 +55,9 @@ class Retrieved(Struct, frozen=True):
     also_in: tuple[Scope, ...] = ()
     similar: tuple[Fact, ...] = ()
     """On a miss, facts with near keys."""
+    others: tuple[Fact, ...] = ()
+    """The same key's facts in other scopes."""
+    earlier: tuple[PastValue, ...] = ()
 
     def __bool__(self) -> bool:
         return self.found
@@ -56,6 +70,27 @@ class Listed(Struct, frozen=True):
     """With a query, how many facts cannot yet be found by meaning."""
     search: Literal["hybrid", "keywords"] | None = None
     note: str | None = None
+
+
+class Matches(list[Fact]):
+    """A search's facts, best first, with what the service said about the search as a whole."""
+
+    def __init__(self, facts: list[Fact], page: Listed) -> None:
+        super().__init__(facts)
+        self.pending = page.pending
+        self.search = page.search
+        self.note = page.note
+        """Set if the search was partial, was by keywords only, or found no close match."""
+
+    def __repr__(self) -> str:
+        return super().__repr__() + (f" ({self.note})" if self.note else "")
+
+
+class Forgotten(Struct, frozen=True):
+    deleted: int
+    done: bool
+    locked: int = 0
+    """How many facts stay because an admin has locked them."""
 
 
 class Deleted(Struct, frozen=True):
@@ -71,6 +106,10 @@ class Context(Struct, frozen=True):
     facts: list[Fact]
     pending: int = 0
     note: str | None = None
+    steady: str = ""
+    """The user's profile as a block of its own. It is the same for every message."""
+    changing: str = ""
+    """The rest of `text`, as a block of its own."""
 
     def __str__(self) -> str:
         return self.text
@@ -100,6 +139,10 @@ class Agent(Struct, frozen=True):
     memory_enabled: bool
     scopes: dict[Scope, Access]
     thread_ttl_seconds: int | None
+    secrets: Literal["refuse", "allow"] = "refuse"
+    conversations: bool = False
+    conversation_days: int = 365
+    writes_per_minute: int | None = None
 
 
 class Key(Struct, frozen=True):

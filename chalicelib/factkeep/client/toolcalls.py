@@ -1,6 +1,7 @@
 """Running what a model asked for. Its mistakes go back to it; the application's are raised."""
 
 from collections.abc import Sequence
+from datetime import tzinfo
 from typing import Any
 from unicodedata import normalize
 
@@ -9,6 +10,7 @@ from msgspec import Struct
 from factkeep.client.errors import BadInput, FactkeepError, error_from
 from factkeep.client.exact import decode, encode
 from factkeep.client.plans import Call, Plan, Reply
+from factkeep.compact import compact
 
 WRITES = {
     "save_memory": True,
@@ -22,6 +24,8 @@ WRITES = {
 _NOT_THE_MODELS = (
     "unauthenticated",
     "wrong_identity",
+    "bad_identity",
+    "bad_time_zone",
     "agent_required",
     "agent_not_found",
     "project_not_found",
@@ -31,19 +35,21 @@ _NOT_THE_MODELS = (
 
 class ToolResult(Struct, frozen=True):
     text: str
-    """The reply or the error, as JSON."""
+    """The reply or the error as compact JSON, for the model."""
     is_error: bool
+    body: bytes = b""
 
     @property
     def data(self) -> Any:
-        return decode(self.text.encode())
+        """The whole reply, as over HTTP."""
+        return decode(self.body or self.text.encode())
 
 
 def tool_call(name: str, body: bytes) -> Call:
     return Call("POST", f"/v1/tools/{name}", body, None, True, WRITES[name])
 
 
-def run_tools(wanted: Sequence[tuple[str, Any]]) -> Plan[list[ToolResult]]:
+def run_tools(wanted: Sequence[tuple[str, Any]], zone: tzinfo) -> Plan[list[ToolResult]]:
     steps = [_prepare(name, arguments) for name, arguments in wanted]
     calls = [step for step in steps if isinstance(step, Call)]
     if len(calls) > 1 and _independent(calls):
@@ -52,7 +58,7 @@ def run_tools(wanted: Sequence[tuple[str, Any]]) -> Plan[list[ToolResult]]:
         replies = []
         for call in calls:
             replies.append((yield call))
-    results = map(_result, replies)
+    results = (_result(reply, zone) for reply in replies)
     return [next(results) if isinstance(step, Call) else step for step in steps]
 
 
@@ -84,9 +90,9 @@ def _letters(key: str) -> str:
     return "".join(filter(str.isalnum, normalize("NFD", key)))
 
 
-def _result(reply: Reply) -> ToolResult:
+def _result(reply: Reply, zone: tzinfo) -> ToolResult:
     if reply.status == 200:
-        return ToolResult(reply.body.decode(), False)
+        return ToolResult(compact(reply.body, zone), False, reply.body)
     error = error_from(reply.status, reply.body)
     if error.code in _NOT_THE_MODELS or reply.status == 429 or reply.status >= 500:
         raise error

@@ -47,6 +47,7 @@ class Record(Struct, forbid_unknown_fields=True, gc=False):
     locked: bool | None = None
     ttl_seconds: int | None = None
     expires_at: str | UnsetType | None = UNSET
+    happened_at: str | None = None
     created_at: str | None = None
     updated_at: str | None = None
     updated_by: Author | UnsetType | None = UNSET
@@ -55,6 +56,10 @@ class Record(Struct, forbid_unknown_fields=True, gc=False):
     memory_enabled: bool | None = None
     scopes: dict[str, str] | None = None
     thread_ttl_seconds: int | None = None
+    secrets: str | None = None
+    conversations: bool | None = None
+    conversation_days: int | None = None
+    writes_per_minute: int | None = None
     # The API shows these, and they mean nothing in another store.
     id: Raw = Raw()
     version: Raw = Raw()
@@ -112,6 +117,7 @@ def record_of(fact: Fact) -> dict[str, Any]:
         "confidence": fact.confidence,
         "locked": fact.locked,
         "expires_at": fact.expires_at,
+        "happened_at": fact.happened_at,
         "created_at": fact.created_at,
         "updated_at": fact.updated_at,
         "updated_by": asdict(fact.updated_by) if fact.updated_by else None,
@@ -202,6 +208,8 @@ def _fields(record: Record, now: float) -> dict[str, Any]:
         if not 0 <= record.ttl_seconds <= limits.TTL_SECONDS:
             raise BadInput(f"`ttl_seconds` should lie between 0 and {limits.TTL_SECONDS}.", "")
         fields["expires_at"] = expiry(record.ttl_seconds, now)
+    if record.happened_at:
+        fields["happened_at"] = checked("happened_at", _moment, record.happened_at)
     if record.created_at:
         fields["created_at"] = checked("created_at", _moment, record.created_at)
     if record.updated_at:

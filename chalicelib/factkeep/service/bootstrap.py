@@ -10,10 +10,13 @@ from factkeep.service.operations.context import Context
 from factkeep.service.operations.credentials import Credentials
 from factkeep.service.operations.erasure import Erasure
 from factkeep.service.operations.exporting import Exporter
+from factkeep.service.operations.forgetting import Forgetting
 from factkeep.service.operations.importing import Importer
 from factkeep.service.operations.maintenance import Maintenance
 from factkeep.service.operations.memory import Memory
 from factkeep.service.operations.projects import Projects
+from factkeep.service.operations.reading import Reading
+from factkeep.service.operations.saving import Saving
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.search.searcher import Searcher
 from factkeep.service.settings import Settings
@@ -57,7 +60,11 @@ class Service:
         self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
         self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
         self.context = Context(self.searcher, clock)
-        self.memory = Memory(facts, writer, self.searcher, clock)
+        self.memory = Memory(
+            Saving(facts, writer, self.searcher),
+            Reading(facts, self.searcher, clock),
+            Forgetting(facts, writer, clock),
+        )
         self.admin_facts = AdminFacts(facts, writer, clock)
         self.admin_listing = AdminListing(facts, clock)
         self.projects = Projects(directory, auth, clock)

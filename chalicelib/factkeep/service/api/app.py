@@ -24,7 +24,7 @@ _PREFLIGHT = {
     "Access-Control-Allow-Methods": "GET, POST, PUT, PATCH, DELETE",
     "Access-Control-Allow-Headers": (
         "Authorization, Content-Type, Idempotency-Key, X-User-Id, X-Thread-Id, X-Project-Id, "
-        "X-Agent-Id, MCP-Protocol-Version, Mcp-Method, Mcp-Name"
+        "X-Agent-Id, X-Time-Zone, MCP-Protocol-Version, Mcp-Method, Mcp-Name"
     ),
     "Access-Control-Max-Age": "600",
 }

@@ -31,6 +31,7 @@ _ERRORS = {
 _AGENT_HEADERS = {
     "X-User-Id": "The user, as percent-encoded UTF-8.",
     "X-Thread-Id": "The conversation, as percent-encoded UTF-8.",
+    "X-Time-Zone": "An IANA name. It says what today and yesterday mean; UTC by default.",
     "X-Project-Id": "With an admin key: the project of the agent to act as.",
     "X-Agent-Id": "With an admin key: the agent to act as.",
 }

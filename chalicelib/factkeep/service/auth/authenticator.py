@@ -12,6 +12,7 @@ from msgspec.structs import replace
 from factkeep.service.auth import tokens
 from factkeep.service.auth.keys import ID_CHARS, key_digest
 from factkeep.service.domain.clock import Clock
+from factkeep.service.domain.dates import time_zone
 from factkeep.service.domain.errors import BadInput, Forbidden, NotFound, Unauthenticated
 from factkeep.service.domain.identity import (
     AdminCaller,
@@ -22,6 +23,7 @@ from factkeep.service.domain.identity import (
     ProjectAdmin,
 )
 from factkeep.service.domain.inputs import SLUG_PATTERN, check_owner_id
+from factkeep.service.domain.placeholders import check_real_id
 from factkeep.service.storage.directory import Directory
 
 Headers = Mapping[str, str]
@@ -76,15 +78,19 @@ class Authenticator:
     def agent(self, headers: Headers) -> AgentCaller:
         (key, project, agent, _), claims = self._credential(headers)
         user, thread = _owner_id(headers, "user"), _owner_id(headers, "thread")
+        admin = None
         if project is None or agent is None:
             admin = AdminCaller(key.id, key.name, key.project)
-            return self._act_as(admin, headers, user, thread)
-        if claims is not None:
+            project, agent = self._act_as(admin, headers)
+        elif claims is not None:
             user, thread = _pin("user", claims.user, user), _pin("thread", claims.thread, thread)
-            return AgentCaller(project, agent, user, thread)
-        if key.user is not None:
+        elif key.user is not None:
             user = _pin("user", key.user, user)
-        return AgentCaller(project, agent, user, thread, key)
+        _check_real("user", user)
+        _check_real("thread", thread)
+        own_key = None if admin or claims else key
+        zone = time_zone(headers.get("x-time-zone"))
+        return AgentCaller(project, agent, user, thread, own_key, admin, zone)
 
     def enter(self, admin: AdminCaller, project_id: str, *, deleting: bool = False) -> ProjectAdmin:
         """Never cached: an admin's write must not land in a project that is gone."""
@@ -108,9 +114,7 @@ class Authenticator:
             )
         return found.record
 
-    def _act_as(
-        self, admin: AdminCaller, headers: Headers, user: str | None, thread: str | None
-    ) -> AgentCaller:
+    def _act_as(self, admin: AdminCaller, headers: Headers) -> tuple[Project, Agent]:
         project_id, agent_id = headers.get("x-project-id", admin.project), headers.get("x-agent-id")
         if not project_id or not agent_id:
             raise Forbidden(
@@ -128,7 +132,7 @@ class Authenticator:
             cache[project_id, agent_id] = project, agent, now + CACHE_SECONDS
         if admin.project is not None and agent.writes_organization:
             agent = replace(agent, scopes={**agent.scopes, "organization": "read"})
-        return AgentCaller(project, agent, user, thread, admin=admin)
+        return project, agent
 
     def _credential(self, headers: Headers) -> tuple[_Grant, tokens.Claims | None]:
         scheme, _, credential = headers.get("authorization", "").partition(" ")
@@ -177,13 +181,25 @@ class Authenticator:
 def _owner_id(headers: Headers, kind: str) -> str | None:
     given = headers.get(f"x-{kind}-id")
     if not given:
-        return None
+        return given
     try:
         return check_owner_id(unquote(given, errors="strict"))
     except ValueError as error:
         cause = "is not UTF-8" if isinstance(error, UnicodeError) else error
         raise BadInput(
             f"The header X-{kind.title()}-Id {cause}.", "Send the id as percent-encoded UTF-8."
+        ) from None
+
+
+def _check_real(kind: str, given: str | None) -> None:
+    try:
+        if given is not None:
+            check_real_id(given)
+    except ValueError as error:
+        raise BadInput(
+            f"The {kind} id {error}. Everyone who sent it would share one memory.",
+            f"The application must put the real id in X-{kind.title()}-Id, or leave that out.",
+            code="bad_identity" if given else f"{kind}_required",
         ) from None
 
 

@@ -1,13 +1,15 @@
 """What admins send."""
 
+from datetime import UTC
 from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import Field, model_validator
 
 from factkeep.service.domain import inputs, limits
+from factkeep.service.domain.dates import stored_time
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.facts import Scope, expiry
-from factkeep.service.domain.identity import Access, Role
+from factkeep.service.domain.identity import Access, Role, Secrets
 from factkeep.service.domain.inputs import Input, Paging
 from factkeep.service.domain.values import make_value
 
@@ -17,18 +19,22 @@ class Nothing(Input):
 
 
 class AgentChange(Input):
-    nullable: ClassVar = frozenset({"thread_ttl_seconds"})
+    nullable: ClassVar = frozenset({"thread_ttl_seconds", "writes_per_minute"})
 
     memory_enabled: bool | None = None
     scopes: dict[inputs.ScopeName, Annotated[Access, inputs.AnyCase]] | None = None
     thread_ttl_seconds: inputs.Ttl | None = None
+    secrets: Annotated[Secrets, inputs.AnyCase] | None = None
+    conversations: bool | None = None
+    conversation_days: Annotated[int, Field(ge=1, le=36_500), inputs.Numeric] | None = None
+    writes_per_minute: Annotated[int, Field(ge=0, le=1_000_000), inputs.Numeric] | None = None
 
 
 class NewKey(Input):
     role: Annotated[Role, inputs.AnyCase]
     project: inputs.Slug | None = None
     agent: inputs.Slug | None = None
-    user: inputs.OwnerId | None = None
+    user: inputs.RealOwnerId | None = None
     name: Annotated[str, Field(max_length=200)] | None = None
 
 
@@ -37,13 +43,13 @@ class KeyFilter(Paging):
 
 
 class NewToken(Input):
-    user: inputs.OwnerId
-    thread: inputs.OwnerId | None = None
+    user: inputs.RealOwnerId
+    thread: inputs.RealOwnerId | None = None
     ttl_seconds: Annotated[int, Field(ge=1, le=limits.TOKEN_SECONDS), inputs.Numeric] = 900
 
 
 class FactContent(Input):
-    nullable: ClassVar = frozenset({"description", "expires_at"})
+    nullable: ClassVar = frozenset({"description", "expires_at", "happened_at"})
 
     value: inputs.Value = None
     value_format: inputs.FormatName = "text"
@@ -54,6 +60,7 @@ class FactContent(Input):
     expires_at: inputs.Moment | None = None
     ttl_seconds: inputs.Ttl | None = None
     locked: bool | None = None
+    happened_at: inputs.DateOrTime | None = None
 
     @model_validator(mode="after")
     def _one_expiry(self) -> Self:
@@ -72,6 +79,8 @@ class FactContent(Input):
             fields["description"] = self.description or None
         if "expires_at" in given:
             fields["expires_at"] = inputs.iso_or_none(self.expires_at)
+        if "happened_at" in given:
+            fields["happened_at"] = self.happened_at and stored_time(self.happened_at, UTC)
         if "ttl_seconds" in given:
             fields["expires_at"] = expiry(self.ttl_seconds, now)
         if self.expires_at is not None and self.expires_at.timestamp() <= now:

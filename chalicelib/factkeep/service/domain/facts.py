@@ -6,6 +6,7 @@ from msgspec import Raw, Struct
 from msgspec.structs import replace
 
 from factkeep.service.domain.clock import iso
+from factkeep.service.domain.dates import date_in_key
 from factkeep.service.domain.errors import Conflict, Forbidden
 
 Scope = Literal["thread", "user", "project", "organization"]
@@ -39,6 +40,8 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     confidence: float = 1.0
     expires_at: str | None = None
     locked: bool = False
+    happened_at: str | None = None
+    """Only where a caller gave it. `event_time` has the default."""
     user: str | None = None
     thread: str | None = None
     # The writer fills in the rest as it commits.
@@ -47,6 +50,28 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     updated_at: str = ""
     updated_by: Author | None = None
     action: Action = "created"
+
+    @property
+    def event_time(self) -> str:
+        return self.happened_at or date_in_key(self.key) or self.created_at
+
+    @property
+    def is_event(self) -> bool:
+        return self.memory_type == "episodic" or date_in_key(self.key) is not None
+
+    @property
+    def time(self) -> str:
+        """What orders facts by time: when an event took place, or when another fact changed."""
+        return self.event_time if self.happened_at or self.is_event else self.updated_at
+
+    @property
+    def is_private(self) -> bool:
+        return self.scope not in SHARED_SCOPES
+
+    @property
+    def is_rule(self) -> bool:
+        """The company's word, which no agent can change."""
+        return self.locked and not self.is_private
 
     def expired(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= iso(now)
@@ -61,7 +86,16 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return replace(self, **fields)
 
 
-CONTENT = ("value", "description", "memory_type", "source", "confidence", "expires_at", "locked")
+CONTENT = (
+    "value",
+    "description",
+    "memory_type",
+    "source",
+    "confidence",
+    "expires_at",
+    "locked",
+    "happened_at",
+)
 """The fields that a change may set."""
 
 

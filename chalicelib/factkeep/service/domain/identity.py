@@ -1,5 +1,6 @@
 """Projects, agents and keys, and what a caller made from them may touch."""
 
+from datetime import UTC, date, datetime, tzinfo
 from typing import Literal
 
 from msgspec import Struct
@@ -8,6 +9,7 @@ from factkeep.service.domain.errors import BadInput, Forbidden
 from factkeep.service.domain.facts import SCOPES, Author, Scope
 
 Access = Literal["read", "write"]
+Secrets = Literal["refuse", "allow"]
 Role = Literal["admin", "agent"]
 
 _DEFAULT_ORDER: tuple[Scope, ...] = ("user", "thread", "project", "organization")
@@ -33,6 +35,10 @@ class Agent(Struct, frozen=True, omit_defaults=True):
     memory_enabled: bool = False
     scopes: dict[Scope, Access] = {}
     thread_ttl_seconds: int | None = None
+    secrets: Secrets = "refuse"
+    conversations: bool = False
+    conversation_days: int = 365
+    writes_per_minute: int | None = None
 
     @property
     def default_scope(self) -> Scope | None:
@@ -100,11 +106,19 @@ class AgentCaller(Struct, frozen=True):
     """The agent key that was presented; not set for a token or an admin."""
     admin: AdminCaller | None = None
     """Set where an admin acts as the agent."""
+    time_zone: tzinfo = UTC
+
+    @property
+    def names_time_zone(self) -> bool:
+        return self.time_zone is not UTC
 
     @property
     def author(self) -> Author:
         key_id = self.admin.key_id if self.admin else None
         return Author("agent", self.project.id, self.agent.id, self.user, key_id)
+
+    def today(self, now: float) -> date:
+        return datetime.fromtimestamp(now, self.time_zone).date()
 
     def reachable(self) -> list[Scope]:
         """The scopes that are on and whose id this call has, narrowest first."""

@@ -1,6 +1,6 @@
 """The field types that requests share, and the one way a request is parsed."""
 
-from datetime import datetime
+from datetime import date, datetime
 from typing import Annotated, Any, ClassVar, Literal, TypeVar, cast, get_args
 
 from pydantic import (
@@ -10,6 +10,7 @@ from pydantic import (
     BeforeValidator,
     ConfigDict,
     Field,
+    PlainValidator,
     ValidationError,
     WithJsonSchema,
 )
@@ -17,9 +18,11 @@ from pydantic_core import ErrorDetails
 
 from factkeep.service.domain import limits
 from factkeep.service.domain.clock import iso
+from factkeep.service.domain.dates import read_date_or_time
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.facts import MemoryType, Scope, Source
 from factkeep.service.domain.keys import clean_key
+from factkeep.service.domain.placeholders import check_real_id
 from factkeep.service.domain.values import ValueFormat
 
 SLUG_PATTERN = r"^[a-z0-9_-]{1,64}$"
@@ -83,8 +86,15 @@ OwnerId = Annotated[
     AfterValidator(check_owner_id),
     WithJsonSchema({"type": "string", "minLength": 1, "maxLength": limits.ID_BYTES}),
 ]
+RealOwnerId = Annotated[OwnerId, AfterValidator(check_real_id)]
+"""For what an agent will act as. Admins may name any id, to reach what is stored under it."""
 Slug = Annotated[str, Field(pattern=SLUG_PATTERN)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_not_number), AfterValidator(_storable)]
+DateOrTime = Annotated[
+    date,
+    PlainValidator(read_date_or_time),
+    WithJsonSchema({"type": "string", "examples": ["2030-01-31", "2030-01-31T14:30:00+03:00"]}),
+]
 
 
 class Input(BaseModel):

@@ -11,6 +11,7 @@ TTL_SECONDS = 100 * 365 * 86_400
 TOKEN_SECONDS = 86_400
 
 PAGE_DEFAULT = 50
+SEARCH_DEFAULT = 10
 PAGE_MAX = 200
 # Lambda caps a reply at 6 MB, after escaping it once more.
 PAGE_BYTES = 1024 * 1024

@@ -1,6 +1,6 @@
 """The replies of the four tools, and of work that is repeated until it is done."""
 
-from typing import Literal, NotRequired
+from typing import Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -8,17 +8,30 @@ from factkeep.service.domain.facts import Scope
 from factkeep.service.domain.views import FactView
 
 
+class PastValue(TypedDict):
+    value: Any
+    updated_at: str
+    """When this value was saved."""
+    replaced_at: NotRequired[str]
+    truncated: NotRequired[bool]
+
+
 class Saved(TypedDict):
     status: Literal["created", "updated", "unchanged"]
     fact: FactView
+    previous: NotRequired[PastValue]
     similar: NotRequired[list[FactView]]
+    hint: NotRequired[str]
 
 
 class Retrieved(TypedDict):
     found: bool
     fact: NotRequired[FactView]
     also_in: NotRequired[list[Scope]]
+    others: NotRequired[list[FactView]]
+    earlier: NotRequired[list[PastValue]]
     similar: NotRequired[list[FactView]]
+    hint: NotRequired[str]
 
 
 class Listed(TypedDict):
@@ -30,8 +43,13 @@ class Listed(TypedDict):
 
 
 class Deleted(TypedDict):
-    deleted: bool
+    deleted: bool | int
+    """With `everything`, how many went."""
     also_in: NotRequired[list[Scope]]
+    done: NotRequired[bool]
+    locked: NotRequired[int]
+    """With `everything`, how many locked facts stay."""
+    hint: NotRequired[str]
 
 
 class Progress(TypedDict):

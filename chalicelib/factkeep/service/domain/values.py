@@ -1,11 +1,14 @@
 """A fact's value. It is kept as JSON text, so it comes back as it went in."""
 
 from typing import Any, Literal
+from unicodedata import normalize
 
 from msgspec import Raw
 
 from factkeep.service.domain import jsontext, limits
 from factkeep.service.domain.errors import BadInput, TooLarge
+from factkeep.service.domain.keys import fold
+from factkeep.service.domain.placeholders import is_blank
 
 ValueFormat = Literal["text", "json"]
 
@@ -35,6 +38,35 @@ def is_text(value: Raw) -> bool:
 def as_text(value: Raw) -> str:
     """A text value itself, and any other as its JSON."""
     return str(jsontext.decode(value)) if is_text(value) else str(value, "utf-8")
+
+
+def is_blank_value(value: Raw) -> bool:
+    return is_text(value) and is_blank(as_text(value))
+
+
+def appended(current: Raw | None, added: Raw) -> Raw:
+    """The list with the new items. Where all are there already, `current` as it is."""
+    items = [] if current is None else _items(current)
+    known = {_identity(item) for item in items}
+    new: dict[object, Any] = {}
+    for item in _items(added):
+        new.setdefault(_identity(item), item)
+    fresh = [item for identity, item in new.items() if identity not in known]
+    return make_value(items + fresh) if fresh or current is None else current
+
+
+def _items(value: Raw) -> list[Any]:
+    decoded = jsontext.decode(value)
+    return decoded if isinstance(decoded, list) else [decoded]
+
+
+def _identity(item: Any) -> object:
+    """Letter case and spacing make no text new, and the order of names makes no object new."""
+    if isinstance(item, str):
+        return " ".join(fold(normalize("NFC", item)).split())
+    if isinstance(item, dict):
+        return frozenset((name, _identity(part)) for name, part in item.items())
+    return tuple(map(_identity, item)) if isinstance(item, list) else jsontext.encode(item)
 
 
 def _check_size(size: int) -> None:

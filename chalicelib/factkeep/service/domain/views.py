@@ -22,9 +22,12 @@ class FactView(TypedDict):
     version: str
     created_at: str
     updated_at: str
+    happened_at: str
     expires_at: str | None
     locked: bool
     truncated: NotRequired[bool]
+    weak: NotRequired[bool]
+    """In a search: it may have nothing to do with the query."""
 
 
 class AuthorView(TypedDict):
@@ -56,6 +59,7 @@ def fact_view(fact: Fact) -> FactView:
         "version": fact.version,
         "created_at": fact.created_at,
         "updated_at": fact.updated_at,
+        "happened_at": fact.event_time,
         "expires_at": fact.expires_at,
         "locked": fact.locked,
     }

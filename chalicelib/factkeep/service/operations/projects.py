@@ -10,7 +10,14 @@ from factkeep.service.domain.admin_inputs import AgentChange
 from factkeep.service.domain.clock import Clock, attempts, iso
 from factkeep.service.domain.errors import Busy, Conflict
 from factkeep.service.domain.facts import SCOPES, Scope
-from factkeep.service.domain.identity import Access, AdminCaller, Agent, Project, ProjectAdmin
+from factkeep.service.domain.identity import (
+    Access,
+    AdminCaller,
+    Agent,
+    Project,
+    ProjectAdmin,
+    Secrets,
+)
 from factkeep.service.domain.inputs import Paging
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.directory import Directory
@@ -32,6 +39,10 @@ class AgentView(TypedDict):
     memory_enabled: bool
     scopes: dict[Scope, Access]
     thread_ttl_seconds: int | None
+    secrets: Secrets
+    conversations: bool
+    conversation_days: int
+    writes_per_minute: int | None
 
 
 class AgentPage(TypedDict):
@@ -53,6 +64,10 @@ def agent_view(agent: Agent) -> AgentView:
         "memory_enabled": agent.memory_enabled,
         "scopes": {scope: agent.scopes[scope] for scope in SCOPES if scope in agent.scopes},
         "thread_ttl_seconds": agent.thread_ttl_seconds,
+        "secrets": agent.secrets,
+        "conversations": agent.conversations,
+        "conversation_days": agent.conversation_days,
+        "writes_per_minute": agent.writes_per_minute,
     }
 
 
@@ -128,10 +143,10 @@ class Projects:
 
 
 def _changed(agent: Agent, change: AgentChange) -> Agent:
-    enabled = agent.memory_enabled if change.memory_enabled is None else change.memory_enabled
-    scopes = agent.scopes if change.scopes is None else change.scopes
-    if enabled and not agent.memory_enabled and not scopes:
-        scopes = {"thread": "write"}
-    if "thread_ttl_seconds" in change.model_fields_set:
-        agent = replace(agent, thread_ttl_seconds=change.thread_ttl_seconds or None)
-    return replace(agent, memory_enabled=enabled, scopes=scopes)
+    given = {name: getattr(change, name) for name in change.model_fields_set}
+    # For these, 0 also means none.
+    given |= {name: given[name] or None for name in AgentChange.nullable & given.keys()}
+    after = replace(agent, **given)
+    if after.memory_enabled and not agent.memory_enabled and not after.scopes:
+        return replace(after, scopes={"thread": "write"})
+    return after

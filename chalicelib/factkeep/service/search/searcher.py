@@ -4,9 +4,12 @@ numpy, the model and the other libraries of search load at first use, so that a 
 saves and retrieves never pays for them.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cached_property
+from heapq import nsmallest
+from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from factkeep.service.domain import limits
@@ -108,6 +111,44 @@ class Searcher:
             ]
             facts = [t for t in variants if t.live(now) and t not in facts] + facts
         return facts[:_NEAR_KEYS]
+
+    def rivals(self, space: Space, fact: Fact) -> list[Fact]:
+        """Up to three other facts of the space that may be about the same thing as a new one."""
+        near = self.near_keys([space], fact.key) if not fact.is_event else []
+        return [other for other in near if other.key != fact.key][:_NEAR_BY_MEANING]
+
+    def most_needed(self, view: SearchView, count: int, *, shared: bool) -> list[Match]:
+        """Up to `count` facts of each space, by what a prompt needs most. Private ones first."""
+        now, found = self._clock(), []
+        for cache in view.caches:
+            if shared or not cache.space.shared:
+                with cache.lock:
+                    live = (s for s in cache.summaries.values() if s.expires > now)
+                    best = nsmallest(count, live, key=attrgetter("priority", "ref"))
+                found += [Match(cache.space, summary) for summary in best]
+        return sorted(found, key=lambda match: (match.space.shared, match.summary.priority))
+
+    def fetch_with_namesakes(
+        self, view: SearchView, matches: Sequence[Match]
+    ) -> list[tuple[Match, Fact, list[Fact]]]:
+        """As `fetch`. A private fact comes with shared facts of the same key, and the reverse."""
+        addresses = [(match.space, match.summary.ref) for match in matches]
+        addresses += [
+            (cache.space, ref)
+            for space, ref in addresses
+            for cache in view.caches
+            if cache.space.shared != space.shared and (ref in cache.summaries or not view.whole)
+        ]
+        now, by_ref = self._clock(), defaultdict[str, dict[Space, Fact]](dict)
+        for stored in self._facts.get(list(dict.fromkeys(addresses))) if addresses else ():
+            if stored and stored.fact.live(now):
+                by_ref[stored.ref][stored.space] = stored.fact
+        return [
+            (match, fact, [other for other in same_key.values() if other is not fact])
+            for match in matches
+            if (fact := (same_key := by_ref[match.summary.ref]).get(match.space))
+            if fact.version == match.summary.version
+        ]
 
     def catch_up(self, space: Space, deadline: Deadline) -> bool:
         """Brings a space's derived data up to date. Returns whether nothing is left to do."""
@@ -217,6 +258,8 @@ class Searcher:
 def matching_view(fact: Fact, match: Match) -> FactView:
     """A long value is cut to the passages that matched."""
     view = brief_view(fact)
+    if not match.close:
+        view["weak"] = True
     if view.get("truncated") and match.passages != (0,):
         view["value"] = excerpt(fact, match, limits.EXCERPT_CHARS)
     return view

@@ -28,6 +28,7 @@ class FactSummary(Struct, gc=False):
     """Roughly how much room it takes in a prompt."""
     priority: int
     """Lower for what a profile needs more."""
+    is_event: bool
     row: int = 0
     """Its first passage in the index."""
     passages: int = 0
@@ -39,12 +40,23 @@ def summarize(ref: str, fact: Fact) -> FactSummary:
     expires = seconds(fact.expires_at) if fact.expires_at else inf
     chars = len(fact.key) + len(str(fact.value, "utf-8")) + len(fact.description or "")
     return FactSummary(
-        ref, fact.key, fact.version, fact.memory_type, expires, chars, _priority(fact, chars)
+        ref,
+        fact.key,
+        fact.version,
+        fact.memory_type,
+        expires,
+        chars,
+        _priority(fact, chars),
+        fact.is_event,
     )
 
 
 def _priority(fact: Fact, chars: int) -> int:
     """The name, other basics, rules, facts, events. Within each, short first, then new first."""
     who = _WHO.fullmatch(normalized_key(fact.key))
-    kind = (0 if who["name"] else 1) if who else _KINDS[fact.memory_type]
+    kind = (
+        (0 if who["name"] else 1)
+        if who
+        else _KINDS["episodic" if fact.is_event else fact.memory_type]
+    )
     return (kind << 16 | chars // _SHORT_CHARS) * 2**96 - int(fact.version, 16)

@@ -1,8 +1,9 @@
 """Removing whole spaces, and a user's id from shared facts. Every step can be repeated."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from itertools import groupby, islice
 from secrets import token_hex
 
 from msgspec.json import decode
@@ -40,8 +41,14 @@ class Purge:
                 return False
         return True
 
-    def user(self, project_uid: str, user: str) -> bool:
-        return self._registered(registry.of_user(project_uid, user))
+    def user(self, project_uid: str, user: str, sparing: Collection[Space] = ()) -> bool:
+        return self._registered(registry.of_user(project_uid, user), sparing)
+
+    def spaces_of_user(self, project_uid: str, user: str) -> Iterator[Space]:
+        rows = (
+            registry.describe(r.sk) for r in scan(self._table, registry.of_user(project_uid, user))
+        )
+        return (space for space, _ in groupby(s for kind, s, _ in rows if kind == registry.HEAD))
 
     def project(self, project_uid: str) -> bool:
         spans = list(registry.of_project(project_uid))
@@ -61,8 +68,12 @@ class Purge:
         except WriteConflict:
             next(self._pauses, None)
 
-    def _registered(self, span: Range) -> bool:
-        while rows := self._table.query([span])[0].rows:
+    def _registered(self, span: Range, sparing: Collection[Space] = ()) -> bool:
+        def remaining() -> list[Item]:
+            rows = (r for r in scan(self._table, span) if registry.describe(r.sk)[1] not in sparing)
+            return list(islice(rows, span.limit))
+
+        while rows := remaining():
             heads: dict[Space, list[Item]] = defaultdict(list)
             for row in rows:
                 kind, space, last = registry.describe(row.sk)

@@ -8,7 +8,7 @@ import msgspec
 from msgspec import Struct
 
 from factkeep.service.domain.clock import DAY
-from factkeep.service.storage.table import Item, Put, Table
+from factkeep.service.storage.table import Item, Put, Table, try_write
 
 KEPT_SECONDS = DAY
 
@@ -29,3 +29,18 @@ def keep_receipt(call_id: str, receipt: Receipt, now: float) -> Put:
 def find_receipt(table: Table, call_id: str) -> Receipt | None:
     found = table.get([(f"call#{call_id}", "receipt")]).values()
     return next((msgspec.json.decode(item.body, type=Receipt) for item in found), None)
+
+
+class Tallies:
+    """Receipts of calls whose outcome is some counts, such as how many facts were forgotten."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def keep(self, call_id: str, counts: tuple[int, ...], now: float) -> None:
+        receipt = Receipt(" ".join(map(str, counts)), "none", "", "", None)
+        try_write(self._table, [keep_receipt(call_id, receipt, now)])
+
+    def find(self, call_id: str) -> tuple[int, ...] | None:
+        receipt = find_receipt(self._table, call_id)
+        return tuple(map(int, receipt.status.split())) if receipt else None

@@ -8,7 +8,13 @@ from factkeep.service.domain.errors import NotFound
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.inputs import Input, parse
 from factkeep.service.domain.replies import Deleted, Listed, Retrieved, Saved
+from factkeep.service.operations.forgetting import Forgetting
 from factkeep.service.operations.memory import Memory
+from factkeep.service.operations.reading import Reading
+from factkeep.service.operations.saving import Saving
+
+# n8n adds these to the arguments that the model gave, which therefore cannot mend the call.
+_INJECTED = frozenset({"toolCallId", "sessionId", "chatInput", "action", "tool"})
 
 
 class Tool(NamedTuple):
@@ -16,16 +22,20 @@ class Tool(NamedTuple):
     arguments: type[Input]
     reply: type[Any]
     run: Callable[..., Any]
+    part: str
+    """The field of `Memory` that `run` is a method of."""
     writes: bool
 
 
 TOOLS = {
     tool.name: tool
     for tool in (
-        Tool("save_memory", SaveMemory, Saved, Memory.save, writes=True),
-        Tool("retrieve_memory", RetrieveMemory, Retrieved, Memory.retrieve, writes=False),
-        Tool("list_memories", ListMemories, Listed, Memory.list_facts, writes=False),
-        Tool("delete_memory", DeleteMemory, Deleted, Memory.delete, writes=True),
+        Tool("save_memory", SaveMemory, Saved, Saving.save, "saving", writes=True),
+        Tool(
+            "retrieve_memory", RetrieveMemory, Retrieved, Reading.retrieve, "reading", writes=False
+        ),
+        Tool("list_memories", ListMemories, Listed, Reading.list_facts, "reading", writes=False),
+        Tool("delete_memory", DeleteMemory, Deleted, Forgetting.delete, "forgetting", writes=True),
     )
 }
 
@@ -41,7 +51,9 @@ def find_tool(name: str) -> Tool:
 def call_tool(
     memory: Memory, caller: AgentCaller, tool: Tool, arguments: Any, call_id: str | None = None
 ) -> Any:
+    if isinstance(arguments, dict) and not _INJECTED.isdisjoint(arguments):
+        arguments = {name: given for name, given in arguments.items() if name not in _INJECTED}
     call = parse(tool.arguments, arguments)
     if tool.writes:
-        return tool.run(memory, caller, call, call_id)
-    return tool.run(memory, caller, call)
+        return tool.run(getattr(memory, tool.part), caller, call, call_id)
+    return tool.run(getattr(memory, tool.part), caller, call)

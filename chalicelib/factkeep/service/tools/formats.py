@@ -1,6 +1,7 @@
 """The tools as each provider's API takes them."""
 
 from collections.abc import Callable
+from datetime import date
 from functools import cache
 from typing import Annotated, Any, Literal
 
@@ -46,9 +47,12 @@ _FORMATS: dict[Format, Callable[[Offered], Json]] = {
 }
 
 
+def toolkit(offer: Offer, format: Format, language: Language, today: date) -> Toolkit:
+    text = instructions(offer, language, today)
+    return {"tools": _tools(offer, format, language), "instructions": text}
+
+
 @cache
-def toolkit(offer: Offer, format: Format, language: Language) -> Toolkit:
+def _tools(offer: Offer, format: Format, language: Language) -> list[Json]:
     tools = [_FORMATS[format](offered) for offered in offered_tools(offer, language)]
-    if format == "gemini" and tools:
-        tools = [{"functionDeclarations": tools}]
-    return {"tools": tools, "instructions": instructions(offer, language)}
+    return [{"functionDeclarations": tools}] if format == "gemini" and tools else tools

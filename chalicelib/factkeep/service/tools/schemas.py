@@ -47,15 +47,26 @@ def _nullable(field: Json) -> Json:
 
 
 def _schema(tool: Tool, offer: Offer, language: Language) -> Json:
-    fields = {name: dict(field) for name, field in _fields(tool.name).items()}
+    fields = {
+        name: dict(field)
+        for name, field in _fields(tool.name).items()
+        if name not in _hidden(offer)
+    }
     for name, field in fields.items():
         if note := WORDING[language].arguments.get(f"{tool.name}.{name}"):
             field["description"] = note
     fields["scope"]["enum"] = list(offer.writable if tool.writes else offer.readable)
     required = [name for name, field in tool.arguments.model_fields.items() if field.is_required()]
+    if "key" in fields and "everything" not in fields and "key" not in required:
+        required.append("key")
     if tool.writes and offer.default is None:
         required.append("scope")
     return {"type": "object", "properties": fields, "required": required}
+
+
+def _hidden(offer: Offer) -> set[str]:
+    """Arguments that are for programs, or that this caller could not use."""
+    return {"check_similar"} | (set() if "user" in offer.writable else {"everything"})
 
 
 @cache
@@ -65,5 +76,6 @@ def _fields(tool: str) -> dict[str, Json]:
         field = full["anyOf"][0] if "anyOf" in full else full
         # No strict mode takes "any JSON", so a value is offered as text.
         kind = field["type"] if isinstance(field["type"], str) else "string"
-        fields[name] = {"type": kind} | ({"enum": field["enum"]} if "enum" in field else {})
+        choices = [field["const"]] if "const" in field else field.get("enum")
+        fields[name] = {"type": kind} | ({"enum": choices} if choices else {})
     return fields

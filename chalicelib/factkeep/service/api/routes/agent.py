@@ -26,9 +26,9 @@ def run_tool(
 
 
 @route("GET", "/v1/tools")
-def get_tools(agent: AgentCaller, query: ToolkitRequest) -> Toolkit:
+def get_tools(service: Service, agent: AgentCaller, query: ToolkitRequest) -> Toolkit:
     """The tools that this caller can use, in a provider's format, and their instructions."""
-    return toolkit(offer_for(agent), query.format, query.language)
+    return toolkit(offer_for(agent), query.format, query.language, agent.today(service.clock()))
 
 
 @route("POST", "/v1/context")
@@ -40,7 +40,7 @@ def context(service: Service, agent: AgentCaller, body: ContextRequest) -> Conte
 @route("DELETE", "/v1/thread")
 def forget_thread(service: Service, agent: AgentCaller) -> Progress:
     """Forget the current conversation's facts, except locked ones. Repeat until done."""
-    return service.memory.forget_thread(agent)
+    return service.memory.forgetting.thread(agent)
 
 
 @route("POST", "/v1/tokens")

@@ -8,6 +8,7 @@ from msgspec import Raw
 from pydantic import TypeAdapter
 
 from factkeep import VERSION
+from factkeep.compact import compact
 from factkeep.service.api import mcp_protocol as protocol
 from factkeep.service.api import messages
 from factkeep.service.api.errors import error_response
@@ -75,11 +76,19 @@ def _result(service: Service, caller: AgentCaller, request: Request, message: Me
             result |= _UNCACHED if stateless else {}
         case "server/discover":
             versions = [protocol.STATELESS, *protocol.WITH_HANDSHAKE]
-            result = {"supportedVersions": versions, **_about(caller, request), **_UNCACHED}
+            result = {
+                "supportedVersions": versions,
+                **_about(service, caller, request),
+                **_UNCACHED,
+            }
         case "initialize" if not stateless:
             asked = message.params.get("protocolVersion")
             version = asked if asked in protocol.WITH_HANDSHAKE else protocol.WITH_HANDSHAKE[0]
-            result = {"protocolVersion": version, "serverInfo": _SERVER, **_about(caller, request)}
+            result = {
+                "protocolVersion": version,
+                "serverInfo": _SERVER,
+                **_about(service, caller, request),
+            }
         case "ping" if not stateless:
             result = {}
         case _:
@@ -97,8 +106,8 @@ def _language(request: Request) -> Language:
     ).language
 
 
-def _about(caller: AgentCaller, request: Request) -> Json:
-    text = instructions(offer_for(caller), _language(request))
+def _about(service: Service, caller: AgentCaller, request: Request) -> Json:
+    text = instructions(offer_for(caller), _language(request), caller.today(service.clock()))
     return {"capabilities": {"tools": {}}, "instructions": text}
 
 
@@ -113,12 +122,19 @@ def _call(service: Service, caller: AgentCaller, params: Json, call_id: str | No
     except (Busy, Unavailable):
         raise
     except FactkeepError as error:
-        return {"content": _text(jsontext.encode({"error": error.as_json()})), "isError": True}
-    return {"content": _text(reply), "structuredContent": Raw(reply), "isError": False}
+        return {
+            "content": _text(jsontext.encode({"error": error.as_json()}).decode()),
+            "isError": True,
+        }
+    return {
+        "content": _text(compact(reply, caller.time_zone)),
+        "structuredContent": Raw(reply),
+        "isError": False,
+    }
 
 
-def _text(reply: bytes) -> list[Json]:
-    return [{"type": "text", "text": reply.decode()}]
+def _text(text: str) -> list[Json]:
+    return [{"type": "text", "text": text}]
 
 
 @cache

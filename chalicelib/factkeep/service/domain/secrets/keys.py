@@ -1,0 +1,44 @@
+"""Private keys, and API keys that are known by their form or by their label."""
+
+import re
+from collections.abc import Iterator
+
+Span = tuple[int, int]
+
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]{0,30}PRIVATE KEY[A-Z ]{0,10}-----(?s:.*?-----END [A-Z0-9 ]+-----|.*)"
+    r"|PuTTY-User-Key-File-\d(?s:.*)|AGE-SECRET-KEY-1\w{50,}"
+)
+_KNOWN = re.compile(
+    r"""(?<![A-Za-z0-9])(?:
+        fk_(?:agent|admin|viewer|token)_[\w.-]{20,}     # factkeep
+      | sk-(?=[\w-]{0,200}?[A-Za-z0-9]{16})[\w-]{20,}   # OpenAI, Anthropic and others
+      | [sr]k_(?:live|test)_\w{16,} | whsec_\w{24,}     # Stripe
+      | (?:AKIA|ASIA)[A-Z0-9]{16}\b                     # AWS
+      | gh[pousr]_\w{30,} | github_pat_\w{22,} | glpat-[\w-]{20,}
+      | xox[abeprs]-[\w-]{10,} | hooks\.slack\.com/services/[\w/]{20,}
+      | AIza[\w-]{35} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
+      | (?:hf|npm|gsk)_[A-Za-z0-9]{30,} | xai-[A-Za-z0-9]{30,} | pypi-AgE[\w-]{40,}
+      | SG\.[\w-]{20,30}\.[\w-]{20,}                    # SendGrid
+      | y[0-3]_[\w-]{50,} | AQVN[\w-]{35,}              # Yandex
+      | (?:bot)?\d{8,10}:AA[\w-]{30,}                   # Telegram
+      | eyJ[\w-]{8,500}\.eyJ[\w-]{8,5000}\.[\w-]{8,}    # JSON Web Token
+    )""",
+    re.VERBOSE | re.ASCII,
+)
+_LABELLED = re.compile(
+    r"(?:(?:api|secret|access|private)[ _-]?(?:key|token|ключ)|(?:auth|bot|refresh)[ _-]?token"
+    r"|(?:client|app)[ _-]?secret|bearer|ключ[ _-]api|(?:секретный|приватный)[ _]ключ"
+    r"|токен[ _]доступа)(?:[\s\"':=—-]|is\b){1,6}([A-Za-z0-9][A-Za-z0-9_/+=.-]{15,})",
+    re.IGNORECASE,
+)
+_RANDOM = re.compile(r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]")
+
+
+def find_private_keys(text: str) -> Iterator[Span]:
+    return (found.span() for found in _PRIVATE_KEY.finditer(text))
+
+
+def find_api_keys(text: str) -> Iterator[Span]:
+    yield from (found.span() for found in _KNOWN.finditer(text))
+    yield from (f.span(1) for f in _LABELLED.finditer(text) if _RANDOM.search(f[1][:200]))

@@ -1,0 +1,106 @@
+"""An agent forgets one fact, its thread, or everything about its user. Locked facts stay."""
+
+from factkeep.service.domain.arguments import DeleteMemory
+from factkeep.service.domain.clock import Clock, Deadline
+from factkeep.service.domain.facts import check_unlocked
+from factkeep.service.domain.identity import AgentCaller
+from factkeep.service.domain.replies import Deleted, Progress
+from factkeep.service.storage.addresses import Space, ref_of, spaces_of
+from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.purge import Purge
+from factkeep.service.storage.receipts import Tallies
+from factkeep.service.storage.writer import Origin, Writer
+
+_NOT_DONE = "Not all is forgotten yet. Call again before you confirm it."
+_LOCKED = "Locked facts stay, and only an admin can remove them. Tell the user so."
+
+
+class Forgetting:
+    def __init__(self, facts: FactStore, writer: Writer, clock: Clock) -> None:
+        self._facts = facts
+        self._writer = writer
+        self._tallies = Tallies(facts.table)
+        self._clock = clock
+
+    def delete(
+        self, caller: AgentCaller, call: DeleteMemory, call_id: str | None = None
+    ) -> Deleted:
+        """Delete a fact, or everything about the user."""
+        if call.key is None:
+            return self._everything(caller, call_id)
+        scope = caller.writable(call.scope)
+        [space] = spaces_of(caller, [scope])
+        ref = ref_of(call.key)
+        reply: Deleted = {"deleted": self._delete(caller, space, ref, call_id)}
+        if call.scope is None:
+            others = spaces_of(caller, [other for other in caller.reachable() if other != scope])
+            if elsewhere := self._facts.live(others, ref, self._clock()):
+                reply["also_in"] = [fact.scope for fact in elsewhere]
+        return reply
+
+    def thread(self, caller: AgentCaller) -> Progress:
+        [space] = spaces_of(caller, [caller.writable("thread")])
+        deadline = Deadline()
+        purge = Purge(self._facts, self._clock(), deadline)
+        done, _ = self._empty(caller, space, purge, deadline)
+        self._facts.scrub()
+        return {"deleted": purge.deleted, "done": done}
+
+    def _everything(self, caller: AgentCaller, call_id: str | None) -> Deleted:
+        caller.writable("user")
+        # A late retry must not take what the user has said since.
+        if call_id and (first := self._tallies.find(call_id)):
+            return _summary(*first, done=True)
+        uid, user, deadline = caller.project.uid, caller.user or "", Deadline()
+        purge = Purge(self._facts, self._clock(), deadline, caller.project.id)
+        locked: dict[Space, int] = {}
+        done = True
+        for space in purge.spaces_of_user(uid, user):
+            done, locked[space] = self._empty(caller, space, purge, deadline)
+            if not done:
+                break
+        done = done and purge.user(uid, user, sparing={s for s in locked if locked[s]})
+        self._facts.scrub()
+        tally = purge.deleted, sum(locked.values())
+        if done and call_id:
+            self._tallies.keep(call_id, tally, self._clock())
+        return _summary(*tally, done=done)
+
+    def _empty(
+        self, caller: AgentCaller, space: Space, purge: Purge, deadline: Deadline
+    ) -> tuple[bool, int]:
+        """Whether it finished, and how many locked facts stay. `purge` counts what went."""
+        now = self._clock()
+        unlocked: list[str] = []
+        locked, seen_all = 0, True
+        for stored in self._facts.scan(space):
+            if unlocked and deadline.passed:
+                seen_all = False
+                break
+            if stored.fact.locked and stored.fact.live(now):
+                locked += 1
+            else:
+                unlocked.append(stored.ref)
+        if seen_all and not locked:
+            return purge.space(space), 0
+        for index, ref in enumerate(unlocked):
+            if index and deadline.passed:
+                return False, locked
+            purge.deleted += self._delete(caller, space, ref)
+        return seen_all, locked
+
+    def _delete(
+        self, caller: AgentCaller, space: Space, ref: str, call_id: str | None = None
+    ) -> bool:
+        origin = Origin(caller.author, caller.project.uid, call_id)
+        result = self._writer.change(space, ref, lambda found: check_unlocked(found.live), origin)
+        return result.status == "deleted"
+
+
+def _summary(deleted: int, locked: int, *, done: bool) -> Deleted:
+    reply: Deleted = {"deleted": deleted, "done": done}
+    if locked:
+        reply["locked"] = locked
+    if locked or not done:
+        reply["hint"] = _LOCKED if done else _NOT_DONE
+    return reply
