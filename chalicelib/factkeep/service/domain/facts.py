@@ -42,6 +42,10 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
     locked: bool = False
     happened_at: str | None = None
     """Only where a caller gave it. `event_time` has the default."""
+    cites: tuple[str, ...] = ()
+    """The handles of the messages that its values were extracted from, the latest first."""
+    said_at: str | None = None
+    """When the user said the present value, if that was extracted from a message."""
     user: str | None = None
     thread: str | None = None
     # The writer fills in the rest as it commits.
@@ -83,6 +87,8 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         """With these fields; the very same object where none of them differs."""
         if all(getattr(self, name) == value for name, value in fields.items()):
             return self
+        if fields.get("value", self.value) != self.value:
+            fields = {"said_at": None} | fields
         return replace(self, **fields)
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, NotRequired
 from typing_extensions import TypedDict
 
 from factkeep.service.domain.facts import Scope
+from factkeep.service.domain.messages import MessageView
 from factkeep.service.domain.views import FactView
 
 
@@ -37,6 +38,8 @@ class Retrieved(TypedDict):
 class Listed(TypedDict):
     facts: list[FactView]
     next_cursor: str | None
+    messages: NotRequired[list[MessageView]]
+    """On a search's first page, with conversations on: past messages, in the order said."""
     pending: NotRequired[int]
     search: NotRequired[Literal["hybrid", "keywords"]]
     note: NotRequired[str]
@@ -46,6 +49,8 @@ class Deleted(TypedDict):
     deleted: bool | int
     """With `everything`, how many went."""
     also_in: NotRequired[list[Scope]]
+    messages: NotRequired[list[MessageView]]
+    """Past messages that seem to state the deleted fact, and are still there."""
     done: NotRequired[bool]
     locked: NotRequired[int]
     """With `everything`, how many locked facts stay."""

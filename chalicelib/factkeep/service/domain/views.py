@@ -45,6 +45,8 @@ class AdminFactView(FactView):
     thread: str | None
     updated_by: AuthorView | None
     value_json: NotRequired[str]
+    cites: NotRequired[list[str]]
+    """The handles of the messages that it was extracted from. Deleting it forgets them."""
 
 
 def fact_view(fact: Fact) -> FactView:
@@ -82,6 +84,8 @@ def admin_view(fact: Fact, fact_id: str, *, whole_organization: bool) -> AdminFa
     view = cast(AdminFactView, fact_view(fact))
     view["id"], view["user"], view["thread"] = fact_id, fact.user, fact.thread
     view["updated_by"] = cast(AuthorView, asdict(author)) if author else None
+    if fact.cites:
+        view["cites"] = list(fact.cites)
     if not is_text(fact.value):
         # For readers such as browsers, whose JSON parser rounds long numbers.
         view["value_json"] = as_text(fact.value)

@@ -8,11 +8,19 @@ from factkeep.service.domain.cursors import from_base64, to_base64
 from factkeep.service.domain.facts import SCOPES, SHARED_SCOPES, Scope
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.keys import normalized_key
-from factkeep.service.storage.layout import FACT, OWNER_BYTES, VARIANT_CHARS, VECTOR, digest
+from factkeep.service.storage.layout import (
+    FACT,
+    MESSAGE,
+    OWNER_BYTES,
+    VARIANT_CHARS,
+    VECTOR,
+    digest,
+)
 from factkeep.service.storage.table import ItemKey
 
 _REF_BYTES = 18
 _NO_USER = "0" * 2 * OWNER_BYTES
+_CONVERSATIONS = "c"
 _BY_LETTER = {scope[0]: scope for scope in SCOPES}
 
 
@@ -30,12 +38,21 @@ class Space(NamedTuple):
         return self.scope in SHARED_SCOPES
 
     @property
+    def conversations(self) -> bool:
+        """Whether it holds a user's messages, and no facts."""
+        return self.pk[0] == _CONVERSATIONS
+
+    @property
     def owner(self) -> str:
         """The digest that picks a shard, so that all of one user's spaces get the same one."""
         return self.thread if self.user == _NO_USER else self.user
 
     def fact_key(self, ref: str) -> ItemKey:
         return self.pk, FACT + ref
+
+    def record_key(self, ref: str) -> ItemKey:
+        """Of the fact or the message that a journal entry names."""
+        return self.pk, (MESSAGE if self.conversations else FACT) + ref
 
     def vector_key(self, ref: str) -> ItemKey:
         return self.pk, VECTOR + ref
@@ -71,8 +88,14 @@ def spaces_of(caller: AgentCaller, scopes: Sequence[Scope]) -> list[Space]:
     return [space_of(scope, caller.project.uid, caller.user, caller.thread) for scope in scopes]
 
 
+def conversations_of(user_space: Space) -> Space:
+    return user_space._replace(pk=_CONVERSATIONS + user_space.pk[1:])
+
+
 def space_at(pk: str) -> Space:
     letter, project, user, thread = pk.split("#")
+    if letter == _CONVERSATIONS:
+        return conversations_of(_space("user", project, user))
     return _space(_BY_LETTER[letter], project, user, thread)
 
 

@@ -12,6 +12,7 @@ from zlib import crc32
 FACT = "f#"
 REVISION = "h#"
 JOURNAL = "l#"
+MESSAGE = "m#"
 VECTOR = "v#"
 
 VARIANT_CHARS = 12

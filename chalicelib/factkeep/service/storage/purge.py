@@ -15,7 +15,7 @@ from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
 from factkeep.service.storage.journal import entry_key, head_keys
-from factkeep.service.storage.layout import FACT, digest
+from factkeep.service.storage.layout import FACT, MESSAGE, digest
 from factkeep.service.storage.table import Check, Delete, Item, Put, Range, WriteConflict, scan
 
 
@@ -99,10 +99,12 @@ class Purge:
                 self._progressed = True
                 return True
             named = (ref for row in rows if row.key in last for ref in decode(row.body))
-            self._table.remove([*map(space.fact_key, named), *(row.key for row in rows)])
+            self._table.remove([*map(space.record_key, named), *(row.key for row in rows)])
             self._progressed = True
             facts = (decode_fact(row.body) for row in rows if row.sk.startswith(FACT))
             self.deleted += sum(fact.live(self._now) for fact in facts)
+            messages = (row for row in rows if row.sk.startswith(MESSAGE) and row.body)
+            self.deleted += sum((row.ttl or 0) > self._now for row in messages)
         return False
 
     def _blank_author(self, link: Item, space: Space, ref: str) -> bool:
