@@ -20,4 +20,4 @@ gc.enable()
 
 @app.schedule("rate(1 minute)")
 def maintenance(event: object) -> dict[str, bool]:
-    return app.run_maintenance()
+    return app.background.on_schedule()

@@ -5,7 +5,7 @@ import pytest
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.arguments import SaveMemory
 from factkeep.service.storage.addresses import ref_of, space_of
-from factkeep.service.storage.directory import UnknownFormat
+from factkeep.service.storage.migration import UnknownFormat
 from factkeep.service.storage.table import (
     Advance,
     Check,
@@ -67,7 +67,7 @@ def test_gets_and_removals_take_any_number_of_keys(table):
 
 
 def test_a_store_of_a_later_format_is_refused(service):
-    service.table.write([Put(Item("store", "format", "2", b"{}"))])
+    service.table.write([Put(Item("store", "format", "3", b"{}"))])
     with pytest.raises(UnknownFormat):
         Service(service.settings, service.table)
 

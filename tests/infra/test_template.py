@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from factkeep.service.api.app import MAINTENANCE_SECONDS, App
+from factkeep.service.api.app import App
+from factkeep.service.api.background import MAINTENANCE_SECONDS
 from factkeep.service.settings import Settings
 from factkeep.service.storage.schema import table_definition
 from infra import tables

@@ -13,7 +13,7 @@ import pytest
 
 from factkeep.client.transfer import import_file
 from factkeep.service.domain.clock import DAY
-from factkeep.service.storage.directory import FORMAT
+from factkeep.service.storage.migration import FORMAT
 from tests.promises.samples import SHOP, WRITTEN_AT, dump, export_of, fill, load, look
 from tests.support.stores import holds
 

@@ -96,10 +96,11 @@ def test_a_crash_is_logged_by_its_place_and_not_its_message(
 
     reply = refused(ivan.tool("save_memory", key="k", value=1), 500)
     with pytest.raises(RuntimeError) as raised:
-        app.run_maintenance()
+        app.background.on_schedule()
 
     failures = [record for record in caplog.records if record.message == "failure"]
-    assert [(r.error, r.stack[-1].split()[-1]) for r in failures] == [("ValueError", "crash")] * 2
+    assert {(r.error, r.stack[-1].split()[-1]) for r in failures} == {("ValueError", "crash")}
+    assert {"/v1/tools/{name}", "maintenance: expire"} <= {r.where for r in failures}
     logged = repr([vars(record) for record in caplog.records])
     assert SECRET not in reply + logged + "".join(capfd.readouterr())
     assert SECRET not in "".join(traceback.format_exception(raised.value))

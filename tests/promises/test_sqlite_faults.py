@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 
 from factkeep.service.domain import limits
+from factkeep.service.domain.clock import Deadline
 from factkeep.service.storage.sqlite import SqliteTable
 from factkeep.service.storage.table import Item, Put
 from tests.promises.effort import EFFORT, GATEWAY_SECONDS
@@ -112,7 +113,7 @@ def test_no_stray_copy_of_a_forgotten_row_stays_in_the_file(table):
     assert holds(table, *forgotten) or sqlite3.sqlite_version_info > (3, 40, 1), "none was left"
 
     with closing(SqliteTable(table.path.parent)) as restarted:
-        restarted.expire(0)
+        assert restarted.expire(0, Deadline())
 
     assert not holds(table, *forgotten) and len(rows(table)) == 2_000
 
@@ -128,8 +129,8 @@ def fill_up(agent):
 
 
 def test_a_full_disk_refuses_saves_and_still_lets_facts_be_forgotten(ivan, table):
-    [[pages]] = table._writer.execute("PRAGMA page_count")
-    table._writer.execute(f"PRAGMA max_page_count = {pages + 40}")
+    [[pages]] = table._database._writer.execute("PRAGMA page_count")
+    table._database._writer.execute(f"PRAGMA max_page_count = {pages + 40}")
     saved = fill_up(ivan)
     assert ivan.keys() == saved
     assert ivan.delete(saved[0]) == {"deleted": True}

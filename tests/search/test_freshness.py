@@ -51,7 +51,7 @@ def test_an_erased_user_starts_empty_in_a_warm_instance(admin, ivan, elsewhere, 
     other = elsewhere(ivan)
     for key in ("city", "a", "b", "c"):
         ivan.save(key, "Казань")
-    assert values(other) and service.maintenance.run(60) and len(derived(table)) == 5
+    assert values(other) and service.maintenance.run(60) and len(derived(table)) == 4
     admin.until_done("POST", ERASE, {"user": "ivan"})
     assert derived(table) == []
     ivan.save("town", "Пермь")
@@ -62,7 +62,6 @@ def test_an_erased_user_starts_empty_in_a_warm_instance(admin, ivan, elsewhere, 
 def test_a_late_vector_is_not_written_for_an_erased_fact(
     admin, ivan, service, table, embedder, monkeypatch, embedder_of
 ):
-    monkeypatch.setattr("factkeep.service.search.indexing._CHECKPOINT_FROM", 0)
     ivan.save("city", "Казань")
     encode = embedder.encode
 
@@ -79,12 +78,12 @@ def test_a_late_vector_is_not_written_for_an_erased_fact(
 
 
 @sqlite_only
-def test_an_instance_that_outslept_the_journal_reads_the_scope_again(ivan, table, clock):
+def test_an_instance_that_outslept_the_journal_reads_the_scope_again(ivan, service, clock):
     ivan.save("drink", "tea")
     values(ivan)
     ivan.save("city", "Казань")
     clock.advance(2 * DAY)
-    table.expire(clock())
+    assert service.maintenance.run(60)
     assert values(ivan)[0] == "Казань"
 
 

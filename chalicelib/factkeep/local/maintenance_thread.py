@@ -1,14 +1,16 @@
-"""Stands in for the schedule that runs the maintenance pass on AWS."""
+"""Runs the maintenance handlers, as the schedule and the workers do on AWS."""
 
 import threading
 from collections.abc import Callable
 
 from factkeep.service.bootstrap import Service
+from factkeep.service.domain.clock import Deadline
 
 _PASS_SECONDS = 2.0
 _SQLITE_PAUSE = 2.0
 # A look at DynamoDB's queues costs money even when they are empty.
 _DYNAMODB_PAUSE = 60.0
+_REPORT_PAUSE = 60.0
 
 
 class MaintenanceThread(threading.Thread):
@@ -17,17 +19,20 @@ class MaintenanceThread(threading.Thread):
         self._service = service
         self._report = report
         self._stopping = threading.Event()
+        self._quiet: dict[str, Deadline] = {}
 
     def run(self) -> None:
         idle = _DYNAMODB_PAUSE if self._service.settings.table else _SQLITE_PAUSE
         pause = idle
         while not self._stopping.wait(pause):
-            try:
-                finished = self._service.maintenance.run(_PASS_SECONDS)
-            except Exception as error:
-                self._report("maintenance", error)
-                finished = True
-            pause = idle if finished else idle / 20
+            self._service.searcher.leave_backlogs()
+            outcome = self._service.maintenance.run(_PASS_SECONDS)
+            for kind, error in outcome.failures.items():
+                # A job that fails does so in every pass.
+                if kind not in self._quiet or self._quiet[kind].passed:
+                    self._quiet[kind] = Deadline(_REPORT_PAUSE)
+                    self._report(f"maintenance: {kind}", error)
+            pause = 0 if outcome.out_of_time else idle
 
     def stop(self) -> None:
         self._stopping.set()

@@ -23,6 +23,7 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         app = App(settings, service)
         print(_welcome(settings, _url(listener), keys, given_key), flush=True)
         service.model.start_preparing()
+        service.searcher.leave_backlogs()
         maintenance = MaintenanceThread(service, app.observer.failure)
         maintenance.start()
         try:

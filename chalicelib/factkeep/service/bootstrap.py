@@ -1,6 +1,7 @@
 """The one place that wires the parts together."""
 
 import time
+from functools import partial
 
 from factkeep.service.auth.authenticator import Authenticator
 from factkeep.service.domain.clock import DAY, Clock
@@ -17,12 +18,16 @@ from factkeep.service.operations.memory import Memory
 from factkeep.service.operations.projects import Projects
 from factkeep.service.operations.reading import Reading
 from factkeep.service.operations.saving import Saving
+from factkeep.service.search.embedding_jobs import EmbeddingJobs
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.search.searcher import Searcher
 from factkeep.service.settings import Settings
-from factkeep.service.storage.directory import Directory, check_format
+from factkeep.service.storage import migration, work_queue
+from factkeep.service.storage.directory import Directory
+from factkeep.service.storage.expiry import Expiry
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.table import Table
+from factkeep.service.storage.vacated import vacate
 from factkeep.service.storage.writer import Writer
 
 
@@ -31,7 +36,7 @@ def open_table(settings: Settings) -> Table:
     if settings.table:
         from factkeep.service.storage.dynamodb import DynamoTable, make_client
 
-        return DynamoTable(make_client(), settings.table)
+        return DynamoTable(make_client(), settings.table, streamed=bool(settings.work_queue))
     from factkeep.service.storage.sqlite import SqliteTable
 
     return SqliteTable(settings.data)
@@ -52,7 +57,7 @@ class Service:
         self.settings = settings
         self.clock = clock
         self.table = table or open_table(settings)
-        check_format(self.table)
+        migration.open_format(self.table)
         self.directory = directory = Directory(self.table)
         self.facts = facts = FactStore(self.table, settings.history_days * DAY)
         self.writer = writer = Writer(facts, clock)
@@ -72,7 +77,25 @@ class Service:
         self.importer = Importer(facts, writer, self.projects, auth, clock)
         self.exporter = Exporter(facts, directory, clock)
         self.erasure = Erasure(facts, directory, auth, clock)
-        self.maintenance = Maintenance(facts, writer, self.erasure, self.searcher, clock)
+        self.embedding_jobs = EmbeddingJobs(facts, self.model, clock)
+        self.maintenance = Maintenance(work_queue.WorkQueue(self.table), clock)
+        self._register_work(self.maintenance)
+
+    def _register_work(self, maintenance: Maintenance) -> None:
+        """A kind of work comes before those for which it makes jobs."""
+        table, expiry = self.table, Expiry(self.facts, self.writer, self.clock)
+        maintenance.register(work_queue.EXPIRE, expiry.forget, forgets=True)
+        maintenance.register(
+            work_queue.MIGRATE,
+            lambda _, deadline: migration.backfill(table, deadline),
+            forgets=True,
+        )
+        maintenance.register(work_queue.SWEEP, self.erasure.finish_deletions, forgets=True)
+        maintenance.register(work_queue.VACATE, partial(vacate, table), forgets=True)
+        maintenance.register(work_queue.EMBED, self.embedding_jobs.embed)
+        maintenance.register(work_queue.FINISH, self.embedding_jobs.finish)
+        maintenance.register(work_queue.REINDEX, self.embedding_jobs.reindex)
+        maintenance.register_chore("ttl", lambda deadline: table.expire(self.clock(), deadline))
 
     def close(self) -> None:
         self.table.close()

@@ -21,6 +21,8 @@ class Settings(BaseModel):
     table: str | None = None
     """The DynamoDB table. With none, the store is SQLite in `data`."""
     data: Path = Path("factkeep-data")
+    work_queue: str | None = None
+    """A stack's SQS queue. With it, the table's stream starts the embedding of each save."""
     history_days: int = Field(default=30, ge=1, le=36_500)
     allowed_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = (

@@ -8,16 +8,16 @@ from time import perf_counter
 from chalice.app import Chalice, Request
 
 import factkeep.service.api.routes  # noqa: F401 - fills ROUTES
+from factkeep.service.api.background import Background
 from factkeep.service.api.errors import error_response, internal_error
 from factkeep.service.api.messages import Response, check_request
 from factkeep.service.api.observability import Observer
 from factkeep.service.api.routing import ROUTES, Route
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.clock import RequestTime
-from factkeep.service.domain.errors import FactkeepError, MethodNotAllowed, NotFound
+from factkeep.service.domain.errors import DiskFull, FactkeepError, MethodNotAllowed, NotFound
 from factkeep.service.settings import Settings
 
-MAINTENANCE_SECONDS = 50
 UNKNOWN_PATH = "/{proxy+}"
 """Takes each path that no route has, which API Gateway would answer with a bare 403."""
 _PREFLIGHT = {
@@ -39,6 +39,7 @@ class App(Chalice):
         super().__init__("factkeep", configure_logs=False, env={})
         self.settings = settings
         self.observer = Observer(settings)
+        self.background = Background(self.service, self.observer)
         self._service = service
         self._opening = threading.Lock()
         # Every reply is text, and every body is read as JSON, whatever its content type.
@@ -54,23 +55,17 @@ class App(Chalice):
         if self._service is None:
             with self._opening:
                 self._service = self._service or Service(self.settings)
+                self._service.searcher.leave_backlogs()
         return self._service
-
-    def run_maintenance(self) -> dict[str, bool]:
-        try:
-            finished = self.service().maintenance.run(MAINTENANCE_SECONDS)
-        except Exception as error:
-            self.observer.failure("maintenance", error)
-            # Lambda would log the original's message, which may quote a value.
-            raise RuntimeError("The maintenance pass failed.") from None
-        self.observer.maintenance(finished)
-        return {"finished": finished}
 
     def _view(self, route: Route) -> Callable[..., Response]:
         def view(**_: str) -> Response:
             # Chalice would turn an exception into its own 500, and log the message.
             try:
                 check_request(request := _request.get())
+                # The health check opens no store, but one that is open may know of a full disk.
+                if route.path == "/health" and self._service and self._service.table.full():
+                    raise DiskFull
                 with RequestTime():
                     return route.run(request, self.service)
             except FactkeepError as error:

@@ -15,6 +15,7 @@ _STATUSES: dict[type[errors.FactkeepError], int] = {
     errors.TooLarge: 413,
     errors.Busy: 429,
     errors.Unavailable: 503,
+    errors.DiskFull: 503,
 }
 
 

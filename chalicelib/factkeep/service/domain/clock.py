@@ -30,11 +30,20 @@ def seconds(text: str) -> float:
 class RequestTime:
     """Inside it, all waits and retries share one limit, however many there are."""
 
+    last_seen = -inf
+    """When this process last began or ended a request."""
+
     def __enter__(self) -> None:
+        RequestTime.last_seen = monotonic()
         self._outer = _request_end.set(monotonic() + limits.REQUEST_SECONDS)
 
     def __exit__(self, *_: object) -> None:
         _request_end.reset(self._outer)
+        RequestTime.last_seen = monotonic()
+
+
+def seconds_since_request() -> float:
+    return monotonic() - RequestTime.last_seen
 
 
 def request_is_late() -> bool:

@@ -10,6 +10,7 @@ FactkeepError
 ├── Conflict
 ├── Busy
 └── Unavailable
+    └── DiskFull
 """
 
 
@@ -69,3 +70,11 @@ class Unavailable(FactkeepError):
 
     def __init__(self, message: str) -> None:
         super().__init__(message, "Wait a few seconds, then retry the same call.")
+
+
+class DiskFull(Unavailable):
+    code = "disk_full"
+
+    def __init__(self) -> None:
+        super().__init__("The disk is full, so nothing can be saved.")
+        self.hint = "Free some room or delete facts, then retry. Reading and deleting still work."

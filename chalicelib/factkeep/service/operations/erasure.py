@@ -1,18 +1,23 @@
 """Erasing a user, and deleting a project. Each is called again until it is done."""
 
+from collections.abc import Sequence
+
 from msgspec.structs import replace
 
 from factkeep.service.auth.authenticator import Authenticator, check_slug
 from factkeep.service.domain.clock import Clock, Deadline, iso
-from factkeep.service.domain.identity import AdminCaller, ProjectAdmin
+from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.replies import Progress
-from factkeep.service.storage.directory import Directory
+from factkeep.service.storage.deletions import Deletions
+from factkeep.service.storage.directory import Directory, Versioned
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.purge import Purge
-from factkeep.service.storage.work_queue import sweep_later
+from factkeep.service.storage.work_queue import JobKey
 
 # By then no cached key works, and no request that began before the deletion is still running.
 _LATE_WRITE_SECONDS = 60
+# Maintenance takes over a deletion whose admin has not asked for this long.
+_ABANDONED_SECONDS = 30
 
 
 class Erasure:
@@ -23,6 +28,7 @@ class Erasure:
         self._directory = directory
         self._auth = auth
         self._clock = clock
+        self._deletions = Deletions(facts.table)
 
     def erase_user(self, caller: ProjectAdmin, user: str) -> Progress:
         purge = Purge(self._facts, self._clock(), Deadline(), caller.project.id)
@@ -35,18 +41,40 @@ class Erasure:
         admin.check_project(None)
         projects = self._directory.projects
         found = projects.get(check_slug("project", project_id))
-        if found and not found.record.deleting:
-            self._directory.commit(projects.put(replace(found.record, deleting=True), found))
+        if found:
+            job = Deletions.job(
+                found.record.uid, project_id, iso(self._clock() + _ABANDONED_SECONDS)
+            )
+            marked = projects.put(replace(found.record, deleting=True), found)
+            self._directory.commit(
+                projects.unchanged(found) if found.record.deleting else marked, job
+            )
             self._auth.forget()
             found = projects.get(project_id)
         if found is None or not found.record.deleting:
             return {"deleted": 0, "done": found is None}
-        uid = found.record.uid
-        progress = self.sweep(uid, Deadline(), project_id)
+        return self._delete(found, Deadline())
+
+    def finish_deletions(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
+        """Handles the queue SWEEP: deletions that were left halfway, and writes that came late."""
+        for deletion in self._deletions.read(jobs):
+            found = (
+                self._directory.projects.get(deletion.project_id) if deletion.project_id else None
+            )
+            if found and found.record.uid == deletion.project_uid:
+                done = self._delete(found, deadline)["done"]
+            elif done := self.sweep(deletion.project_uid, deadline)["done"]:
+                self._deletions.finish(deletion)
+            if not done:
+                return False
+        return True
+
+    def _delete(self, found: Versioned[Project], deadline: Deadline) -> Progress:
+        project = found.record
+        progress = self.sweep(project.uid, deadline, project.id)
         if progress["done"]:
-            when = iso(self._clock() + _LATE_WRITE_SECONDS)
-            again = sweep_later(uid, when)
-            progress["done"] = self._directory.commit(projects.delete(found), again)
+            again = Deletions.job(project.uid, None, iso(self._clock() + _LATE_WRITE_SECONDS))
+            progress["done"] = self._directory.commit(self._directory.projects.delete(found), again)
         return progress
 
     def sweep(

@@ -1,65 +1,142 @@
-"""The work that no request waits for: a thread runs it locally, and a schedule on AWS."""
+"""The work that no request waits for. Each queue of jobs has one handler.
+
+Locally a thread runs the handlers. On AWS a schedule sends the due jobs to SQS, and many Lambda
+instances run them at once.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 from factkeep.service.domain.clock import Clock, Deadline
-from factkeep.service.operations.erasure import Erasure
-from factkeep.service.search.searcher import Searcher
-from factkeep.service.storage.facts import FactStore
-from factkeep.service.storage.work_queue import WorkQueue
-from factkeep.service.storage.writer import Origin, Writer
+from factkeep.service.storage.work_queue import JobKey, WorkQueue
+
+Handler = Callable[[Sequence[JobKey], Deadline], bool]
+"""Does a batch of jobs and takes them off their queue. False where it could not finish for now.
+
+A job may be done already, or be running elsewhere at the same time.
+"""
+Chore = Callable[[Deadline], bool]
+"""Work that has no queue. False where it could not finish for now."""
+
+_MOST_COUNTED = 10_000
+_LEAST_SECONDS = 0.01
+
+
+@dataclass
+class Outcome:
+    """True where all that was due is done."""
+
+    finished: bool = True
+    out_of_time: bool = False
+    """Whether going on at once would get more done."""
+    failures: dict[str, Exception] = field(default_factory=dict)
+    """The first of each kind of work. A job that failed stays in its queue."""
+
+    def __bool__(self) -> bool:
+        return self.finished and not self.failures
 
 
 class Maintenance:
-    def __init__(
-        self, facts: FactStore, writer: Writer, erasure: Erasure, searcher: Searcher, clock: Clock
-    ) -> None:
-        self._queue = WorkQueue(facts.table)
-        self._journal = facts.journal
-        self._writer = writer
-        self._erasure = erasure
-        self._searcher = searcher
+    def __init__(self, queue: WorkQueue, clock: Clock) -> None:
+        self._queue = queue
         self._clock = clock
+        self._handlers: dict[str, Handler] = {}
+        self._chores: dict[str, Chore] = {}
+        self._forgetting: set[str] = set()
 
-    def run(self, budget: float) -> bool:
-        """Returns whether all that was due is done. Any number of passes may run at once."""
-        whole = Deadline(budget)
-        # Neither kind of work may starve the other.
-        forgotten = self.forget(budget / 2)
-        return self._index(whole) and forgotten
+    def register(self, queue: str, handler: Handler, *, forgets: bool = False) -> None:
+        """`forgets` marks a handler that removes things, and needs no search model."""
+        self._handlers[queue] = handler
+        if forgets:
+            self._forgetting.add(queue)
 
-    def forget(self, budget: float) -> bool:
-        """The part of a pass that removes things. It never loads the search model."""
-        deadline = Deadline(budget)
-        if not (self._forget_expired(deadline) and self._sweep_projects(deadline)):
-            return False
-        # This comes last, because an expired fact's history and vector are found through the fact.
-        self._queue.drop_past_ttl(self._clock())
-        return True
+    def register_chore(self, name: str, chore: Chore) -> None:
+        """It runs after the queues in every pass, and must need no search model."""
+        self._chores[name] = chore
+        self._forgetting.add(name)
 
-    def _forget_expired(self, deadline: Deadline) -> bool:
-        for address in self._queue.expired_facts(self._clock()):
-            if deadline.passed:
-                return False
-            # Keeping only what is live removes what has expired.
-            self._writer.change(*address, lambda found: found.live, Origin())
-        return True
+    def run(self, budget: float) -> Outcome:
+        """One pass over all kinds of work. Any number of passes may run at once."""
+        return self._pass([*self._handlers, *self._chores], Deadline(budget))
 
-    def _sweep_projects(self, deadline: Deadline) -> bool:
-        for project_uid in self._queue.deleted_projects(self._clock()):
-            if not self._erasure.sweep(project_uid, deadline)["done"]:
-                return False
-            self._queue.swept(project_uid)
-        return True
+    def forget(self, budget: float) -> Outcome:
+        """The part of a pass that removes things."""
+        kinds = [name for name in (*self._handlers, *self._chores) if name in self._forgetting]
+        return self._pass(kinds, Deadline(budget))
 
-    def _index(self, deadline: Deadline) -> bool:
-        finished = True
-        for changed in self._queue.changed_spaces(self._clock()):
-            # The positions are read first, so that a write made during the work stays queued.
-            for space, position in self._journal.positions(changed).items():
-                if deadline.passed:
+    def handle(self, queue: str, jobs: Sequence[JobKey], deadline: Deadline) -> Outcome:
+        """Does jobs that were handed over, with no look at the queue."""
+        outcome = Outcome()
+        outcome.finished = isolating(queue, self._handlers[queue], jobs, deadline, outcome)
+        return outcome
+
+    def dispatch(self, send: Callable[[str, list[JobKey]], None], budget: float) -> Outcome:
+        """A pass that hands each batch of due jobs to `send`, for others to handle."""
+
+        def sending(queue: str) -> Handler:
+            def handler(jobs: Sequence[JobKey], _: Deadline) -> bool:
+                send(queue, list(jobs))
+                return True
+
+            return handler
+
+        outcome, deadline = Outcome(), Deadline(budget)
+        kinds = [*self._handlers, *self._chores]
+        for name, share in _shares(kinds, deadline):
+            handler = sending(name) if name in self._handlers else None
+            outcome.finished &= self._work(name, handler, share, outcome)
+        return outcome
+
+    def backlog(self) -> dict[str, int]:
+        """How many jobs are due in each queue, counted up to 10,000."""
+        now = self._clock()
+        return {queue: self._queue.count(queue, now, _MOST_COUNTED) for queue in self._handlers}
+
+    def _pass(self, kinds: list[str], deadline: Deadline) -> Outcome:
+        outcome = Outcome()
+        while True:
+            # One kind of work makes jobs for another, so each round goes over all of them.
+            outcome.finished, outcome.out_of_time = True, False
+            for name, share in _shares(kinds, deadline):
+                if not self._work(name, self._handlers.get(name), share, outcome):
+                    outcome.finished = False
+                    outcome.out_of_time |= share.passed
+            if deadline.passed or not outcome.out_of_time:
+                return outcome
+
+    def _work(self, name: str, handler: Handler | None, share: Deadline, outcome: Outcome) -> bool:
+        with _noting_failure(name, outcome):
+            if handler is None:
+                return self._chores[name](share)
+            for number, jobs in enumerate(self._queue.due(name, self._clock())):
+                if (number and share.passed) or not isolating(name, handler, jobs, share, outcome):
                     return False
-                if not self._searcher.catch_up(space, deadline):
-                    finished = False
-                    continue
-                for shard in position.keys() & changed[space]:
-                    self._journal.dequeue(space, shard, position[shard])
-        return finished
+        return True
+
+
+def isolating(
+    name: str, handler: Handler, jobs: Sequence[JobKey], deadline: Deadline, outcome: Outcome
+) -> bool:
+    """Halves a batch that fails, until only the jobs that fail by themselves are left."""
+    with _noting_failure(name, outcome):
+        return handler(jobs, deadline)
+    half = len(jobs) // 2
+    parts = (jobs[:half], jobs[half:]) if half else ()
+    return all(
+        not deadline.passed and isolating(name, handler, p, deadline, outcome) for p in parts
+    )
+
+
+def _shares(kinds: list[str], deadline: Deadline) -> Iterator[tuple[str, Deadline]]:
+    """No kind may use more than half of the time that is left, so none starves the others."""
+    for name in kinds:
+        yield name, Deadline(max(deadline.left / 2, _LEAST_SECONDS))
+
+
+@contextmanager
+def _noting_failure(name: str, outcome: Outcome) -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        outcome.failures.setdefault(name, error)

@@ -1,51 +1,32 @@
-"""Makes the vectors that facts lack: for a search that waits, and for the maintenance pass."""
+"""Gives a search the vectors that its facts lack, as far as that delays no one for long."""
 
 import threading
-from collections import OrderedDict
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
-from itertools import islice
+from itertools import takewhile
+from time import monotonic
 
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.errors import Busy, Unavailable
-from factkeep.service.search.meaning import embed_passage
+from factkeep.service.search.embedding import Work, embed
 from factkeep.service.search.model.embedder import Embedder
-from factkeep.service.search.scope_cache import ScopeCache, entries_between
-from factkeep.service.search.text import Passage, passages
-from factkeep.service.storage.addresses import Space
-from factkeep.service.storage.facts import FactStore, Stored, stored_from
-from factkeep.service.storage.journal import Position
-from factkeep.service.storage.vectors import PassageVectors, VectorStore, fitted, unpack
+from factkeep.service.search.scope_cache import ScopeCache
+from factkeep.service.search.summaries import FactSummary
+from factkeep.service.storage.facts import FactStore, stored_from
+from factkeep.service.storage.table import Item
+from factkeep.service.storage.vectors import VectorStore, unpack
 
-_BATCH = 32
+_FIRST_LOADED = 8
 _MOST_LOADED = 2_048
-_MOST_ENTRIES = 20_000
-_MOST_BACKLOGS = 32
-# Looking over fewer facts again costs less than recording that they are done.
-_CHECKPOINT_FROM = 4
-
-
-@dataclass
-class _Backlog:
-    """What the maintenance pass has left to do in a space, as of `position`."""
-
-    position: Position
-    refs: list[str] = field(default_factory=list)
-    """The last is embedded first."""
-    scan_after: str | None = None
-    looked_at: int = 0
-
-
-@dataclass
-class _Work:
-    stored: Stored
-    passages: list[Passage]
-    packed: list[PassageVectors]
-
-    @property
-    def done(self) -> bool:
-        return len(self.packed) >= len(self.passages)
+_BATCH = 32
+# Sizes are in passages, of which a short fact has one. Every search waits for this few.
+_FEW_SHARED, _FEW_PRIVATE = 8, 32
+# One search at a time takes on this many. More is a backlog, and is left to maintenance.
+_MOST_PASSAGES = 200
+# Everyone searches a shared scope, so its larger jobs get a small share of a process's time.
+_SHARED_BURST_SECONDS = 2.0
+_SHARED_SHARE = 0.01
 
 
 class Indexer:
@@ -54,125 +35,110 @@ class Indexer:
         self._vectors = VectorStore(facts.table)
         self._embedder = embedder
         self._clock = clock
-        self._backlogs: OrderedDict[Space, _Backlog] = OrderedDict()
-        self._lock = threading.Lock()
+        self._larger_job = threading.Lock()
+        self._shared_rested_at = 0.0
 
-    def fill(self, cache: ScopeCache, embedding: Deadline, reading: Deadline) -> None:
-        """Newest first. Vectors that others have made are loaded even after `embedding` ends."""
-        count, may_embed = _BATCH, not embedding.passed
-        while cache.next_pending(1) and (may_embed or not reading.passed):
-            # Searches take turns, and so share the work instead of repeating it.
-            if not cache.embedding.acquire(timeout=max(embedding.left, 0.05)):
-                return
-            try:
-                all_stored = self._fill_some(cache, count, embedding if may_embed else None)
-            finally:
-                cache.embedding.release()
-            count = min(4 * count, _MOST_LOADED) if all_stored else _BATCH
-            may_embed = not embedding.passed
-            if not (may_embed or all_stored):
-                self._leave_to_maintenance(cache)
-                return
+    def fill(
+        self, cache: ScopeCache, embedding: Deadline, reading: Deadline, *, backlogs: bool
+    ) -> None:
+        """`backlogs` is for a process in which no maintenance runs."""
+        self._load(cache, reading)
+        while not embedding.passed and self._embed_some(cache, embedding, backlogs):
+            self._load(cache, reading)
+        self._leave_to_maintenance(cache)
 
-    def catch_up(self, space: Space, deadline: Deadline) -> bool:
-        position = self._facts.journal.positions([space])[space]
-        with self._lock:
-            backlog = self._backlogs.pop(space, None)
-        if not position:
-            return True
-        model = self._embedder.id
-        backlog = backlog or _Backlog(self._vectors.caught_up_to(space, model))
-        self._extend(space, backlog, position)
-        while backlog.refs or backlog.scan_after is not None:
-            if deadline.passed:
-                with self._lock:
-                    self._backlogs[space] = backlog
-                    if len(self._backlogs) > _MOST_BACKLOGS:
-                        self._backlogs.popitem(last=False)
-                return False
-            self._embed_batch(space, backlog, deadline)
-        if backlog.looked_at >= _CHECKPOINT_FROM:
-            self._vectors.checkpoint(space, model, position, self._clock())
+    def _load(self, cache: ScopeCache, reading: Deadline) -> None:
+        """Reads the vectors that others have made. They too go newest first."""
+        count = _FIRST_LOADED
+        while summaries := cache.next_pending(count):
+            self._attach_stored(cache, summaries)
+            # The oldest of them says whether reading on is worth it.
+            if reading.passed or summaries[-1].embedded < summaries[-1].passages:
+                return
+            count = min(4 * count, _MOST_LOADED)
+
+    def _attach_stored(self, cache: ScopeCache, summaries: list[FactSummary]) -> list[Item | None]:
+        keys = [cache.space.vector_key(summary.ref) for summary in summaries]
+        found = self._facts.table.get(keys)
+        items = [found.get(key) for key in keys]
+        cache.attach(
+            (summary, unpack(item, summary.version, self._embedder.id))
+            for summary, item in zip(summaries, items, strict=True)
+        )
+        return items
+
+    def _embed_some(self, cache: ScopeCache, deadline: Deadline, backlogs: bool) -> bool:
+        """Returns whether it took its turn, so that there may be more to do."""
+        pending = cache.next_pending(_MOST_PASSAGES + 1)
+        few = _FEW_SHARED if cache.space.shared else _FEW_PRIVATE
+        if backlogs or _passages(pending) <= few:
+            return self._take_turn(cache, pending, deadline)
+        if (fresh := _saved_singly(pending)) and _passages(fresh) <= few:
+            return self._take_turn(cache, fresh, deadline)
+        debt = self._shared_rested_at - monotonic() if cache.space.shared else 0
+        affordable = debt * _SHARED_SHARE < _SHARED_BURST_SECONDS
+        if _passages(pending) > _MOST_PASSAGES or not affordable:
+            return False
+        if not self._larger_job.acquire(blocking=False):
+            return False
+        began = monotonic()
+        try:
+            return self._take_turn(cache, pending, deadline, patient=False)
+        finally:
+            if cache.space.shared:
+                rest = (monotonic() - began) / _SHARED_SHARE
+                self._shared_rested_at = max(self._shared_rested_at, began) + rest
+            self._larger_job.release()
+
+    def _take_turn(
+        self, cache: ScopeCache, wanted: list[FactSummary], deadline: Deadline, patient: bool = True
+    ) -> bool:
+        """Searches take turns, and so share the work instead of repeating it."""
+        wait = max(deadline.left, 0.05) if patient else 0
+        if not (wanted and cache.embedding.acquire(timeout=wait)):
+            return False
+        try:
+            self._embed(cache, [s for s in wanted[:_BATCH] if s.embedded < s.passages], deadline)
+        finally:
+            cache.embedding.release()
         return True
 
-    def _leave_to_maintenance(self, cache: ScopeCache) -> None:
-        if cache.next_pending(1) and not cache.reindex_requested:
-            cache.reindex_requested = True
-            with suppress(Busy, Unavailable):
-                self._vectors.request_reindex(cache.space, cache.position)
-
-    def _fill_some(self, cache: ScopeCache, count: int, deadline: Deadline | None) -> bool:
-        """Returns whether every fact that it looked at had its vectors in the store."""
-        space, model = cache.space, self._embedder.id
-        summaries = cache.next_pending(count)
-        items = self._facts.table.get([space.vector_key(summary.ref) for summary in summaries])
-        known = {
-            c.ref: unpack(items.get(space.vector_key(c.ref)), c.version, model) for c in summaries
-        }
-        cache.attach((summary, known[summary.ref]) for summary in summaries)
-        lacking = [summary for summary in summaries if summary.embedded < summary.passages][:_BATCH]
-        if not lacking or deadline is None:
-            return not lacking
+    def _embed(self, cache: ScopeCache, summaries: list[FactSummary], deadline: Deadline) -> None:
+        space, model, now = cache.space, self._embedder.id, self._clock()
+        keys = [key for s in summaries for key in (space.fact_key(s.ref), space.vector_key(s.ref))]
+        items = self._facts.table.get(keys) if keys else {}
         work = []
-        now = self._clock()
-        for summary, stored in zip(
-            lacking, self._facts.get([(space, summary.ref) for summary in lacking]), strict=True
-        ):
+        for summary in summaries:
+            item = items.get(space.fact_key(summary.ref))
+            stored = stored_from(space, item) if item else None
             if stored and stored.fact.version == summary.version and stored.fact.live(now):
-                work.append((summary, _work_on(stored, known[summary.ref])))
+                vectors = items.get(space.vector_key(summary.ref))
+                work.append((summary, Work.on(stored, vectors, model)))
             else:
                 cache.skip(summary)
+        made = embed(self._embedder, [job for _, job in work], deadline)
         # A store that takes no writes still answers searches.
         with suppress(Busy, Unavailable):
-            self._embed([job for _, job in work], deadline)
+            self._vectors.put(made, model)
         cache.attach((summary, job.packed) for summary, job in work)
-        return False
 
-    def _extend(self, space: Space, backlog: _Backlog, position: Position) -> None:
-        changed = None
-        if entries_between(backlog.position, position) <= _MOST_ENTRIES:
-            changed = self._facts.journal.changes(space, backlog.position, position)
-        backlog.position = position
-        if changed is None:
-            backlog.refs, backlog.scan_after = [], ""
-        elif changed:
-            older = [ref for ref in backlog.refs if ref not in changed]
-            backlog.refs = older + sorted(changed, key=lambda ref: (changed[ref], ref))
-
-    def _embed_batch(self, space: Space, backlog: _Backlog, deadline: Deadline) -> None:
-        if not backlog.refs:
-            found = self._facts.scan(space, backlog.scan_after or "", 8 * _BATCH)
-            backlog.refs = [stored.ref for stored in islice(found, 8 * _BATCH)]
-            backlog.scan_after = backlog.refs[-1] if backlog.refs else None
-            return
-        refs = backlog.refs[: -_BATCH - 1 : -1]
-        backlog.looked_at += len(refs)
-        keys = [key for ref in refs for key in (space.fact_key(ref), space.vector_key(ref))]
-        items = self._facts.table.get(keys)
-        now, work = self._clock(), []
-        for ref in refs:
-            item = items.get(space.fact_key(ref))
-            if item and (stored := stored_from(space, item)).fact.live(now):
-                vectors = items.get(space.vector_key(ref))
-                work.append(
-                    _work_on(stored, unpack(vectors, stored.fact.version, self._embedder.id))
-                )
-        self._embed(work, deadline)
-        backlog.refs[-len(refs) :] = [job.stored.ref for job in reversed(work) if not job.done]
-
-    def _embed(self, work: Sequence[_Work], deadline: Deadline) -> None:
-        """A long fact is stored as far as it got, and goes on from there next time."""
-        advanced: list[tuple[Stored, list[PassageVectors]]] = []
-        for job in work:
-            before = len(job.packed)
-            # One passage is always made, so that even a slow store lets the work advance.
-            while not job.done and not (deadline.passed and (advanced or len(job.packed) > before)):
-                job.packed.append(embed_passage(self._embedder, job.passages[len(job.packed)]))
-            if len(job.packed) > before:
-                job.packed = fitted(job.packed, len(job.passages))
-                advanced.append((job.stored, job.packed))
-        self._vectors.put(advanced, self._embedder.id)
+    def _leave_to_maintenance(self, cache: ScopeCache) -> None:
+        """Facts that no job will embed were saved under another model, or under none."""
+        for summary in cache.next_pending(1):
+            if not (cache.reindex_requested or summary.embedded):
+                cache.reindex_requested = True
+                with suppress(Busy, Unavailable):
+                    if not self._facts.journal.awaits_embedding(
+                        cache.space, summary.version, self._clock()
+                    ):
+                        self._vectors.request_reindex(cache.space, cache.position)
 
 
-def _work_on(stored: Stored, packed: list[PassageVectors]) -> _Work:
-    return _Work(stored, passages(stored.fact), packed)
+def _passages(summaries: Sequence[FactSummary]) -> int:
+    return sum(summary.passages - summary.embedded for summary in summaries)
+
+
+def _saved_singly(newest_first: Sequence[FactSummary]) -> list[FactSummary]:
+    """Those saved since the last import. The facts of one import share a version."""
+    versions = Counter(summary.version for summary in newest_first)
+    return list(takewhile(lambda summary: versions[summary.version] == 1, newest_first))

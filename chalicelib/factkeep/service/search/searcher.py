@@ -60,6 +60,7 @@ class Searcher:
         self._model = model
         self._memory = memory
         self._clock = clock
+        self._embeds_backlogs = True
 
     @cached_property
     def caches(self) -> "CachePool":
@@ -150,12 +151,9 @@ class Searcher:
             if fact.version == match.summary.version
         ]
 
-    def catch_up(self, space: Space, deadline: Deadline) -> bool:
-        """Brings a space's derived data up to date. Returns whether nothing is left to do."""
-        if self._model.get() is None:
-            # Should a model come later, the first search that lacks vectors asks for a pass.
-            return not self._model.preparing
-        return self._indexer.catch_up(space, deadline)
+    def leave_backlogs(self) -> None:
+        """Maintenance is running, so from now on searches embed only what takes them a moment."""
+        self._embeds_backlogs = False
 
     def open(self, spaces: Sequence[Space], *, searchable: bool = True) -> SearchView:
         """Catches up with the store as far as time allows. `searchable=False` needs no model."""
@@ -208,10 +206,10 @@ class Searcher:
             reading = Deadline(max(reading.left / 2, embedding_seconds))
             # They share the time, so that one's backlog does not hold up another's new fact.
             behind = [cache for cache in caches if cache.next_pending(1)]
-            behind.sort(key=lambda cache: cache.pending(self._clock()))
+            behind.sort(key=lambda cache: len(cache.next_pending(_FEW_FACTS)))
             for done, cache in enumerate(behind):
                 share = Deadline(max(embedding.left / (len(behind) - done), embedding_seconds / 10))
-                self._indexer.fill(cache, share, reading)
+                self._indexer.fill(cache, share, reading, backlogs=self._embeds_backlogs)
         return SearchView(caches, whole, embedder)
 
     def _by_meaning(self, caches: "list[ScopeCache]", key: str) -> list[Match]:

@@ -1,4 +1,4 @@
-"""Projects, agents and keys as items, and the store's format number."""
+"""Projects, agents and keys as items."""
 
 from collections.abc import Iterable, Iterator
 from secrets import token_hex
@@ -6,8 +6,6 @@ from typing import Generic, NamedTuple, TypeVar
 
 import msgspec
 
-from factkeep.service.domain.clock import attempts
-from factkeep.service.domain.errors import Busy, FactkeepError
 from factkeep.service.domain.identity import Agent, ApiKey, Project
 from factkeep.service.storage.table import (
     Check,
@@ -22,8 +20,6 @@ from factkeep.service.storage.table import (
     try_write,
 )
 
-FORMAT = 1
-_FORMAT_KEY = ("store", "format")
 _FIRST_RUN_KEY = ("store", "first-run")
 
 R = TypeVar("R", Project, Agent, ApiKey)
@@ -31,27 +27,6 @@ R = TypeVar("R", Project, Agent, ApiKey)
 
 DirectoryChange = Write
 """What `Records` prepares and `Directory.commit` takes."""
-
-
-class UnknownFormat(FactkeepError):
-    code = "unknown_format"
-
-
-def check_format(table: Table) -> None:
-    """Records a new store's format, and refuses one that a later release has written."""
-    for _ in attempts():
-        if found := table.get([_FORMAT_KEY]):
-            break
-        body = msgspec.json.encode({"format": FORMAT})
-        if try_write(table, [Put(Item(*_FORMAT_KEY, str(FORMAT), body), None)]):
-            return
-    else:
-        raise Busy
-    if (stored := found[_FORMAT_KEY].ver) != str(FORMAT):
-        raise UnknownFormat(
-            f"The store has format {stored}, and this release reads format {FORMAT}.",
-            "Upgrade factkeep. The store has not been changed.",
-        )
 
 
 class Versioned(NamedTuple, Generic[R]):

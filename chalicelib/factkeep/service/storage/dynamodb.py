@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextvars import copy_context
+from functools import partial
 from secrets import token_hex
 from typing import Any, TypeVar
 
@@ -34,6 +35,7 @@ from factkeep.service.storage.table import (
     Range,
     Write,
     WriteConflict,
+    try_write,
 )
 
 A = TypeVar("A")
@@ -54,8 +56,9 @@ _INDEX_FIELDS = {
     for field in fields(Item)
     if any(field.encode_name in pair for pair in INDEXES.values())
 }
-# Capacity is billed by size, and a value full of escapes would not fit in an item otherwise.
-_COMPRESS_FROM = 2_048
+# Writes are billed by the kilobyte, keys included. And a value full of escapes would not fit
+# in an item otherwise.
+_COMPRESS_FROM = 600
 _CONFLICTS = {
     "ConditionalCheckFailedException",
     "TransactionConflictException",
@@ -90,7 +93,8 @@ class DynamoTable:
     max_writes = 100
     max_write_bytes = 3_500_000
 
-    def __init__(self, client: Any, name: str) -> None:
+    def __init__(self, client: Any, name: str, *, streamed: bool = False) -> None:
+        self.streamed = streamed
         self.client = client
         self.name = name
         self._pool = ThreadPoolExecutor(_THREADS, "dynamodb")
@@ -134,11 +138,18 @@ class DynamoTable:
         else:
             self._call("transact_write_items", TransactItems=actions)
 
+    def write_each(self, groups: Sequence[Sequence[Write]]) -> list[bool]:
+        return self._each(partial(try_write, self), groups)
+
     def remove(self, keys: Sequence[ItemKey]) -> None:
         self._each(self._remove_batch, _batches(keys, 25))
 
-    def expire(self, now: float) -> None:
+    def expire(self, now: float, deadline: Deadline) -> bool:
         """DynamoDB's TTL does it."""
+        return True
+
+    def full(self) -> bool:
+        return False
 
     def scrub(self) -> None:
         """There are no files of ours."""
@@ -287,13 +298,11 @@ def _condition(expect: Expected) -> Json:
 def _advance(item: Item) -> Json:
     return {
         "Key": _to_key(item.key),
-        "UpdateExpression": "SET ver = :v, #q = :q, due_key = :d ADD n :one",
+        "UpdateExpression": "SET ver = :v, n = if_not_exists(n, :start) + :one",
         "ConditionExpression": "attribute_not_exists(pk) OR ver < :v",
-        "ExpressionAttributeNames": {"#q": "queue"},
         "ExpressionAttributeValues": {
             ":v": {"S": item.ver},
-            ":q": {"S": item.queue},
-            ":d": {"S": item.due_key},
+            ":start": {"N": str(item.count)},
             ":one": {"N": "1"},
         },
     }

@@ -15,7 +15,7 @@ from factkeep.service.storage.index_keys import index_name, index_partition, ord
 from factkeep.service.storage.journal import Journal
 from factkeep.service.storage.layout import FACT, REVISION, VARIANT_CHARS
 from factkeep.service.storage.table import NAME_END, Delete, Item, Put, Range, Table, Write, scan
-from factkeep.service.storage.work_queue import enqueue
+from factkeep.service.storage.work_queue import EMBED, EXPIRE, VACATE, enqueue
 
 RESTORABLE_SECONDS = 30 * DAY
 _MOST_VARIANTS = 8
@@ -117,11 +117,15 @@ class FactStore:
         """One transaction: the changes with their history and their journal entries."""
         writes: list[Write] = []
         refs: dict[Space, list[str]] = defaultdict(list)
+        keeps: set[Space] = set()
         for change in changes:
             writes += self._change(change, version, now)
             refs[change.space].append(change.ref)
+            if change.after:
+                keeps.add(change.space)
         for space, changed in refs.items():
-            writes += self.journal.record(space, changed, version, now)
+            queue = EMBED if space in keeps else VACATE
+            writes += self.journal.record(space, changed, version, now, queue)
         return writes
 
     def scrub(self) -> None:
@@ -144,7 +148,7 @@ class FactStore:
             # through the fact. So the TTL, which only backs it up, must outlast that history.
             backstop = int(seconds(fact.expires_at)) + self._history_seconds + DAY
             item.ttl = min(backstop, item.ttl or backstop)
-            enqueue(item, "expire", shards, fact.expires_at)
+            enqueue(item, EXPIRE, shards, fact.expires_at)
         return item
 
     def _change(self, change: Change, version: str, now: float) -> Iterator[Write]:

@@ -4,8 +4,14 @@ A space's journal has several shards, so that parallel saves seldom conflict. Ea
 item, with its last version and its number of entries. A write adds an entry and advances that head
 in the same transaction as the fact. A head accepts only a greater version, so a shard's entries
 commit in order, and the count tells a reader when some have expired.
+
+A head is removed with its space, and a later one counts from zero again. So each has a random
+epoch, kept in the high bits of its count.
+
+An entry is also the job of embedding its facts. Its own count says how many of them still wait.
 """
 
+import random
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import NamedTuple
@@ -26,16 +32,24 @@ from factkeep.service.storage.table import (
     Table,
     Write,
     scan,
-    try_write,
 )
-from factkeep.service.storage.work_queue import enqueue
+from factkeep.service.storage.versions import time_of
+from factkeep.service.storage.work_queue import EMBED, enqueue
 
 KEPT_SECONDS = DAY
+_EPOCH = 2**32
+_EPOCHS = 2**30
+# The stream's handler has embedded or queued an entry long before this.
+_STREAM_SECONDS = 600
+_random = random.SystemRandom()
+
+_decode_refs = msgspec.json.Decoder(list[str]).decode
 
 
 class Head(NamedTuple):
     version: str
     entries: int
+    epoch: int = 0
 
 
 Position = dict[int, Head]
@@ -59,27 +73,42 @@ def entry_key(space: Space, shard: int, version: str) -> ItemKey:
     return space.pk, f"{JOURNAL}{shard}#{version}"
 
 
+def shard_of(entry: Item) -> int:
+    return int(entry.sk.split("#")[1])
+
+
+def refs_of(entry: Item) -> list[str]:
+    return _decode_refs(entry.body)
+
+
+def _head(item: Item) -> Head:
+    epoch, entries = divmod(item.count, _EPOCH)
+    return Head(item.ver, entries, epoch)
+
+
 class Journal:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def record(self, space: Space, refs: Sequence[str], version: str, now: float) -> list[Write]:
+    def record(
+        self, space: Space, refs: Sequence[str], version: str, now: float, queue: str = EMBED
+    ) -> list[Write]:
         shard = journal_shard(space, refs[0])
         head = Item(*registry.head_key(space, shard), version, b"")
+        head.count = _EPOCH * _random.randrange(1, _EPOCHS)
         body = msgspec.json.encode(refs)
         entry = Item(*entry_key(space, shard, version), version, body, int(now) + KEPT_SECONDS)
-        return [Advance(enqueue(head, "index", self._table.shards)), Put(entry)]
+        # Joining and leaving a queue takes three write units, and the stream none.
+        if queue != EMBED or not self._table.streamed:
+            enqueue(entry, queue, self._table.shards, version).count = len(refs)
+        return [Advance(head), Put(entry)]
 
     def positions(self, spaces: Iterable[Space]) -> dict[Space, Position]:
         """One round trip."""
         keys = {space: head_keys(space) for space in spaces}
         found = self._table.get([key for heads in keys.values() for key in heads])
         return {
-            space: {
-                shard: Head(found[key].ver, found[key].count)
-                for shard, key in enumerate(heads)
-                if key in found
-            }
+            space: {shard: _head(found[key]) for shard, key in enumerate(heads) if key in found}
             for space, heads in keys.items()
         }
 
@@ -93,7 +122,9 @@ class Journal:
             return None
         changed: dict[str, str] = {}
         for shard, head in until.items():
-            old = since.get(shard, Head("", 0))
+            old = since.get(shard, Head("", 0, head.epoch))
+            if old.epoch != head.epoch:
+                return None
             if old == head:
                 continue
             low, high = (entry_key(space, shard, h.version)[1] + FIRST for h in (old, head))
@@ -101,11 +132,28 @@ class Journal:
             if not entries or len(entries) != head.entries - old.entries:
                 return None
             for entry in entries:
-                for ref in msgspec.json.decode(entry.body):
+                for ref in refs_of(entry):
                     changed[ref] = max(entry.ver, changed.get(ref, ""))
         return changed
 
-    def dequeue(self, space: Space, shard: int, head: Head) -> None:
-        """Takes a head off the `index` queue, unless a write has advanced it since."""
-        item = Item(*registry.head_key(space, shard), head.version, b"", count=head.entries)
-        try_write(self._table, [Put(item, head.version)])
+    def note_waiting(self, entries: Iterable[tuple[Item, int]]) -> None:
+        """Records how many facts of each entry still lack vectors. With none, its job ends."""
+        puts = []
+        for entry, count in entries:
+            item = Item(*entry.key, entry.ver, entry.body, entry.ttl, count)
+            if count:
+                enqueue(item, EMBED, self._table.shards, entry.ver)
+            puts.append([Put(item, entry.ver)])
+        self._table.write_each(puts)
+
+    def hand_over(self, keys: Sequence[ItemKey]) -> None:
+        """Queues entries that the stream's handler has failed on."""
+        entries = self._table.get(keys).values()
+        self.note_waiting((entry, len(refs_of(entry))) for entry in entries if not entry.count)
+
+    def awaits_embedding(self, space: Space, version: str, now: float) -> bool:
+        """Whether the facts of that write are still to be embedded by its job."""
+        if self._table.streamed and now < time_of(version) + _STREAM_SECONDS:
+            return True
+        keys = [entry_key(space, shard, version) for shard in range(shard_count(space))]
+        return any(entry.count for entry in self._table.get(keys).values())

@@ -6,6 +6,8 @@ from typing import Final, Generic, Literal, NamedTuple, Protocol, TypeVar
 
 from msgspec import Struct, field
 
+from factkeep.service.domain.clock import Deadline
+
 ItemKey = tuple[str, str]
 """Partition key and sort key."""
 
@@ -108,6 +110,10 @@ class Put(NamedTuple):
     item: Item
     expect: Expected = Expect.ANYTHING
 
+    @property
+    def key(self) -> ItemKey:
+        return self.item.key
+
 
 class Delete(NamedTuple):
     key: ItemKey
@@ -120,9 +126,13 @@ class Check(NamedTuple):
 
 
 class Advance(NamedTuple):
-    """Sets `ver` and the due keys, and adds one to `count`, unless `ver` would not grow."""
+    """Sets `ver`, unless it would not grow, and adds one to `count`, which starts at the item's."""
 
     item: Item
+
+    @property
+    def key(self) -> ItemKey:
+        return self.item.key
 
 
 Write = Put | Delete | Check | Advance
@@ -139,6 +149,8 @@ class Table(Protocol):
     """How many index partitions a project's writes are spread over."""
     max_writes: int
     max_write_bytes: int
+    streamed: bool
+    """Whether a stream tells maintenance of each new item."""
 
     def get(self, keys: Sequence[ItemKey]) -> dict[ItemKey, Item]:
         """The items that exist, as last committed."""
@@ -159,14 +171,20 @@ class Table(Protocol):
     def write(self, writes: Sequence[Write]) -> None:
         """All or nothing, each item at most once. Durable on return."""
 
+    def write_each(self, groups: Sequence[Sequence[Write]]) -> list[bool]:
+        """Independent writes, side by side. False for each that met a conflict."""
+
     def remove(self, keys: Sequence[ItemKey]) -> None:
         """Any number of items, with no condition and not atomically."""
 
-    def expire(self, now: float) -> None:
-        """Removes items whose ttl has passed, where the store does not do so itself."""
+    def expire(self, now: float, deadline: Deadline) -> bool:
+        """Removes what is past its ttl, unless the store does so itself. False if more is left."""
 
     def scrub(self) -> None:
         """Clears removed items' bytes from the store's own files, where it has any."""
+
+    def full(self) -> bool:
+        """Whether saves are refused for lack of room."""
 
     def close(self) -> None: ...
 

@@ -1,7 +1,8 @@
 """Vectors as items. They are derived: any of them may be dropped and made again."""
 
-from collections.abc import Iterable, Sequence
-from itertools import islice
+from collections.abc import Sequence
+from secrets import token_hex
+from typing import NamedTuple
 
 import msgspec
 
@@ -9,22 +10,29 @@ from factkeep.service.domain.clock import DAY, seconds
 from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import Stored
-from factkeep.service.storage.journal import Position, entry_key
-from factkeep.service.storage.table import Check, Delete, Item, Put, Table, Write, try_write
-from factkeep.service.storage.work_queue import enqueue
+from factkeep.service.storage.journal import Position
+from factkeep.service.storage.table import Check, Delete, Item, Put, Table, try_write
+from factkeep.service.storage.vacated import retire
+from factkeep.service.storage.work_queue import FINISH, REINDEX, enqueue
 
 PassageVectors = tuple[bytes, bytes]
 """A passage's vector, and its words' vectors. The second is empty where there was no room."""
 
-_CHECKPOINT = "w#"
-_CHECKPOINT_SECONDS = 90 * DAY
+_REINDEX = "w#"
 # DynamoDB takes 400 KB, and compression undoes nearly all that base64 adds.
 ITEM_BYTES = 340_000
-_SMALL_BYTES = 32_000
-_FACTS_AT_ONCE = 40
 
 _decode = msgspec.json.Decoder(list[PassageVectors]).decode
-_decode_position = msgspec.json.Decoder(Position).decode
+
+
+class Made(NamedTuple):
+    """A fact's vectors, ready to be stored."""
+
+    stored: Stored
+    passages: list[PassageVectors]
+    complete: bool
+    replaces: str | None
+    """The `ver` of the fact's vector item, if it had one."""
 
 
 def unpack(item: Item | None, version: str, model: str) -> list[PassageVectors]:
@@ -40,47 +48,56 @@ def fitted(passages: list[PassageVectors], total: int) -> list[PassageVectors]:
     return [(vector, b"") for vector, _ in passages]
 
 
+def reindex_job(space: Space, shards: int, after: str = "") -> Item:
+    """The job of embedding whatever lacks vectors in a space, from the ref `after` on."""
+    return enqueue(Item(space.pk, _REINDEX, token_hex(8), after.encode()), REINDEX, shards)
+
+
 class VectorStore:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def put(self, made: Iterable[tuple[Stored, list[PassageVectors]]], model: str) -> None:
-        """Each is written only if its fact is unchanged, so nothing forgotten comes back."""
-        small: list[Sequence[Write]] = []
-        for stored, passages in made:
-            space, fact = stored.space, stored.fact
-            body = msgspec.json.encode(passages)
-            ttl = int(seconds(fact.expires_at)) + DAY if fact.expires_at else None
-            item = Item(*space.vector_key(stored.ref), f"{fact.version}/{model}", body, ttl)
-            pair: list[Write] = [Check(space.fact_key(stored.ref), stored.ver), Put(item)]
-            if len(body) + len(fact.value) > _SMALL_BYTES:
-                try_write(self._table, pair)
-            else:
-                small.append(pair)
-        waiting = iter(small)
-        while pairs := list(islice(waiting, _FACTS_AT_ONCE)):
-            together = try_write(self._table, [write for both in pairs for write in both])
-            if not together and len(pairs) > 1:
-                for both in pairs:
-                    try_write(self._table, both)
-
-    def caught_up_to(self, space: Space, model: str) -> Position:
-        """The position in the journal up to which every fact has this model's vectors."""
-        item = self._table.get([(space.pk, _CHECKPOINT)]).get((space.pk, _CHECKPOINT))
-        return _decode_position(item.body) if item and item.ver == model else {}
-
-    def checkpoint(self, space: Space, model: str, position: Position, now: float) -> None:
-        shard, head = max(position.items(), key=lambda pair: pair[1].version)
-        body = msgspec.json.encode(position)
-        item = Item(space.pk, _CHECKPOINT, model, body, int(now) + _CHECKPOINT_SECONDS)
-        # An erased space has no journal entry left, so no checkpoint is left in it either.
-        try_write(
-            self._table, [Check(entry_key(space, shard, head.version), head.version), Put(item)]
+    def put(self, made: Sequence[Made], model: str) -> None:
+        """Nothing is written for a fact that has been forgotten meanwhile."""
+        items = [self._item(one, model) for one in made]
+        # A fact takes its vectors with it. So where they are still there, a plain put will do,
+        # at a quarter of the price of a transaction that checks the fact.
+        plain = {
+            index: [Put(items[index], one.replaces)]
+            for index, one in enumerate(made)
+            if one.replaces and one.replaces.partition("/")[0] <= one.stored.fact.version
+        }
+        written = dict(zip(plain, self._table.write_each([*plain.values()]), strict=True))
+        self._table.write_each(
+            [
+                [Check(stored.space.fact_key(stored.ref), stored.ver), Put(items[index])]
+                for index, (stored, *_) in enumerate(made)
+                if not written.get(index)
+            ]
         )
 
+    def stop_finishing(self, unfinished: Item) -> None:
+        """Ends a job that has written nothing, since its fact or the model is gone."""
+        if self._table.get([unfinished.key]).get(unfinished.key) == unfinished:
+            try_write(self._table, [Put(unfinished, unfinished.ver)])
+
     def request_reindex(self, space: Space, position: Position) -> None:
-        """Has the maintenance pass go over the whole space, as a change of model needs."""
+        """Unless that is under way, or the space has been erased."""
         shard, head = min(position.items(), key=lambda pair: pair[1].version)
-        item = Item(*registry.head_key(space, shard), head.version, b"", count=head.entries)
-        flag = Put(enqueue(item, "index", self._table.shards), head.version)
-        try_write(self._table, [flag, Delete((space.pk, _CHECKPOINT))])
+        registered = Check(registry.head_key(space, shard), head.version)
+        try_write(self._table, [registered, Put(reindex_job(space, self._table.shards), None)])
+
+    def pause_reindex(self, space: Space, job: Item, after: str) -> None:
+        try_write(self._table, [Put(reindex_job(space, self._table.shards, after), job.ver)])
+
+    def end_reindex(self, space: Space, job: Item) -> None:
+        # The job goes last, so that an interruption leaves no empty space on the registry.
+        if not retire(self._table, [space], job.key):
+            try_write(self._table, [Delete(job.key, job.ver)])
+
+    def _item(self, made: Made, model: str) -> Item:
+        space, fact = made.stored.space, made.stored.fact
+        ttl = int(seconds(fact.expires_at)) + DAY if fact.expires_at else None
+        body = msgspec.json.encode(made.passages)
+        item = Item(*space.vector_key(made.stored.ref), f"{fact.version}/{model}", body, ttl)
+        return item if made.complete else enqueue(item, FINISH, self._table.shards, fact.version)

@@ -7,6 +7,10 @@ _TIME_DIGITS = 14
 _random = random.SystemRandom()
 
 
+def time_of(version: str) -> float:
+    return int(version[:_TIME_DIGITS], 16) / 1_000_000
+
+
 class VersionClock:
     """A hybrid logical clock: microseconds that only grow, then random bits that break ties."""
 

@@ -1,28 +1,43 @@
-"""Work that waits for the maintenance pass, found through the sparse `by_due` index."""
+"""Work that waits for maintenance. A job is an item with keys in the sparse `by_due` index.
+
+So a job commits with the write that causes it, and goes when its item is removed.
+"""
 
 from collections.abc import Iterator
-from typing import Literal
+from itertools import islice
 
 from factkeep.service.domain.clock import iso
-from factkeep.service.storage import registry
-from factkeep.service.storage.addresses import Address, Space, space_at
-from factkeep.service.storage.layout import FACT, digest, spread
-from factkeep.service.storage.table import LAST, Item, ItemKey, Put, Range, Table
+from factkeep.service.storage.layout import digest, spread
+from factkeep.service.storage.table import LAST, Item, ItemKey, Range, Table
 
-Queue = Literal["index", "expire", "sweep"]
-_GONE = "gone"
+JobKey = ItemKey
+"""It holds no text of a user's, so it may travel through a stream or a message queue."""
+
+EXPIRE = "expire"
+"""A fact, at its expiry."""
+EMBED = "embed"
+"""A journal entry whose facts need vectors."""
+FINISH = "finish"
+"""The vectors of a long fact, which are made in instalments."""
+REINDEX = "reindex"
+"""A whole space that may lack vectors."""
+VACATE = "vacate"
+"""A journal entry that removed facts, perhaps the last of their space."""
+SWEEP = "sweep"
+"""A deleted project."""
+MIGRATE = "migrate"
+"""What is left of an upgrade of the store's format."""
+
+_UNSHARDED = (SWEEP, MIGRATE)
+_MOST_AT_ONCE = 2_500
 
 
-def enqueue(item: Item, queue: Queue, shards: int, when: str = "0") -> Item:
-    """Without `when` the index keys are constant, so queueing an item again costs no write."""
+def enqueue(item: Item, queue: str, shards: int, when: str = "0") -> Item:
+    """`when` is a time. Anything that starts with 0, as a version does, is due at once."""
     name = digest(item.pk + item.sk, 8)
     item.queue = f"{queue}#{spread(name, _width(queue, shards))}"
     item.due_key = when + name
     return item
-
-
-def sweep_later(project_uid: str, when: str) -> Put:
-    return Put(enqueue(Item(_GONE, project_uid, project_uid, b""), "sweep", 1, when))
 
 
 class WorkQueue:
@@ -31,35 +46,23 @@ class WorkQueue:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def expired_facts(self, now: float) -> Iterator[Address]:
-        return ((space_at(pk), sk[len(FACT) :]) for b in self._due("expire", now) for pk, sk in b)
-
-    def deleted_projects(self, now: float) -> Iterator[str]:
-        return (uid for batch in self._due("sweep", now) for _, uid in batch)
-
-    def swept(self, project_uid: str) -> None:
-        self._table.remove([(_GONE, project_uid)])
-
-    def changed_spaces(self, now: float) -> Iterator[dict[Space, set[int]]]:
-        """Batches of spaces, each with the shards of its journal that have new entries."""
-        for batch in self._due("index", now):
-            shards: dict[Space, set[int]] = {}
-            for _, space, shard in (registry.describe(sk) for _, sk in batch):
-                shards.setdefault(space, set()).add(int(shard))
-            yield shards
-
-    def drop_past_ttl(self, now: float) -> None:
-        self._table.expire(now)
-
-    def _due(self, queue: Queue, now: float) -> Iterator[list[ItemKey]]:
-        shards = range(_width(queue, self._table.shards))
-        spans = [Range(f"{queue}#{shard}", high=iso(now) + LAST, limit=100) for shard in shards]
+    def due(self, queue: str, now: float, page: int | None = None) -> Iterator[list[JobKey]]:
+        """Batches of jobs. The newest come first, so that a backlog holds up no new work."""
+        size = page or min(self._table.max_writes, _MOST_AT_ONCE)
+        spans = [
+            Range(f"{queue}#{shard}", high=iso(now) + LAST, limit=size, descending=True)
+            for shard in range(_width(queue, self._table.shards))
+        ]
         while spans:
             pages = self._table.lookup("by_due", spans)
-            if keys := [(entry.pk, entry.sk) for page in pages for entry in page.rows]:
-                yield keys
+            if entries := sorted((entry for page in pages for entry in page.rows), reverse=True):
+                yield [(entry.pk, entry.sk) for entry in entries]
             spans = [s.after(p.rows[-1].sort) for s, p in zip(spans, pages, strict=True) if p.more]
 
+    def count(self, queue: str, now: float, most: int) -> int:
+        jobs = (job for batch in self.due(queue, now) for job in batch)
+        return len(list(islice(jobs, most)))
 
-def _width(queue: Queue, shards: int) -> int:
-    return 1 if queue == "sweep" else shards
+
+def _width(queue: str, shards: int) -> int:
+    return 1 if queue in _UNSHARDED else shards

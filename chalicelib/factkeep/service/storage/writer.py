@@ -108,6 +108,21 @@ class Writer:
             return own in found
         return True
 
+    def commit_each(
+        self, transactions: Sequence[tuple[Sequence[Change], Sequence[Write]]], now: float
+    ) -> list[bool]:
+        """Removals in different spaces, side by side. False for each that met another writer."""
+        version = self.next_version(
+            now, *(c.before for changes, _ in transactions for c in changes)
+        )
+        written = self.table.write_each(
+            [[*self._facts.writes(changes, version, now), *also] for changes, also in transactions]
+        )
+        lost = (t[0][0].space for t, done in zip(transactions, written, strict=True) if not done)
+        for head in self.table.get([key for space in lost for key in head_keys(space)]).values():
+            self.versions.observe(head.ver)
+        return written
+
     def next_version(self, now: float, *replaced: Stored | None) -> str:
         for stored in replaced:
             if stored is not None:

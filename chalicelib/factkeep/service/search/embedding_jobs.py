@@ -1,0 +1,127 @@
+"""The handlers that embed facts in the background."""
+
+from collections.abc import Sequence
+from itertools import islice
+
+from factkeep.service.domain.clock import Clock, Deadline
+from factkeep.service.search.model.loader import ModelLoader
+from factkeep.service.storage.addresses import Address, Space, space_at
+from factkeep.service.storage.facts import FactStore, stored_from
+from factkeep.service.storage.journal import refs_of
+from factkeep.service.storage.layout import VECTOR
+from factkeep.service.storage.table import Item
+from factkeep.service.storage.vectors import VectorStore
+from factkeep.service.storage.work_queue import JobKey
+
+_FACTS_AT_ONCE = 64
+# The rest of a longer fact waits in the queue FINISH, where it holds up no short one.
+_FIRST_PASSAGES = 8
+
+
+class EmbeddingJobs:
+    """With no model, jobs are dropped: once there is one, the first search asks for a REINDEX."""
+
+    def __init__(self, facts: FactStore, model: ModelLoader, clock: Clock) -> None:
+        self._facts = facts
+        self._table = facts.table
+        self._vectors = VectorStore(facts.table)
+        self._model = model
+        self._clock = clock
+
+    def embed(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
+        """Handles the queue EMBED."""
+        if self._model_is_coming():
+            return False
+        found = self._table.get(jobs)
+        entries = [found[job] for job in jobs if job in found and found[job].count]
+        left = self._embed_entries(entries, deadline)
+        moved = (pair for pair in zip(entries, left, strict=True) if pair[0].count != pair[1])
+        self._facts.journal.note_waiting(moved)
+        return not any(left)
+
+    def follow(self, keys: Sequence[JobKey], deadline: Deadline) -> bool:
+        """Takes new journal entries from DynamoDB's stream. What it cannot do now, it queues."""
+        found = self._table.get(keys).values()
+        entries = sorted((entry for entry in found if not entry.count), key=lambda e: len(e.body))
+        left = self._embed_entries(entries, deadline)
+        self._facts.journal.note_waiting(p for p in zip(entries, left, strict=True) if p[1])
+        return True
+
+    def finish(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
+        """Handles the queue FINISH."""
+        if self._model_is_coming():
+            return False
+        for job in jobs:
+            if unfinished := self._table.get([job]).get(job):
+                address = space_at(unfinished.pk), unfinished.sk[len(VECTOR) :]
+                if not self._embed_facts([address], deadline, None):
+                    return False
+                self._vectors.stop_finishing(unfinished)
+        return True
+
+    def reindex(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
+        """Handles the queue REINDEX."""
+        if self._model_is_coming():
+            return False
+        for start in range(0, len(jobs), _FACTS_AT_ONCE):
+            for job in self._table.get(jobs[start : start + _FACTS_AT_ONCE]).values():
+                if not self._reindex(space_at(job.pk), job, deadline):
+                    return False
+        return True
+
+    def _model_is_coming(self) -> bool:
+        return self._model.get() is None and self._model.preparing
+
+    def _embed_entries(self, entries: Sequence[Item], deadline: Deadline) -> list[int]:
+        """Returns how many refs of each are left. They go last first, as searches load them."""
+        refs = [sorted(refs_of(entry))[: entry.count or None] for entry in entries]
+        left = [len(own) for own in refs]
+        waiting = (
+            (index, (space_at(entry.pk), ref))
+            for index, entry in enumerate(entries)
+            for ref in reversed(refs[index])
+        )
+        while batch := list(islice(waiting, _FACTS_AT_ONCE)):
+            done = self._embed_facts([address for _, address in batch], deadline)
+            for index, _ in batch[:done]:
+                left[index] -= 1
+            if deadline.passed:
+                break
+        return left
+
+    def _reindex(self, space: Space, job: Item, deadline: Deadline) -> bool:
+        after = job.body.decode()
+        found = (
+            self._facts.scan(space, after, 4 * _FACTS_AT_ONCE) if self._model.loaded else iter(())
+        )
+        while refs := [stored.ref for stored in islice(found, _FACTS_AT_ONCE)]:
+            done = self._embed_facts([(space, ref) for ref in refs], deadline)
+            after = refs[done - 1] if done else after
+            if deadline.passed:
+                self._vectors.pause_reindex(space, job, after)
+                return False
+        self._vectors.end_reindex(space, job)
+        return not deadline.passed
+
+    def _embed_facts(
+        self, addresses: Sequence[Address], deadline: Deadline, most: int | None = _FIRST_PASSAGES
+    ) -> int:
+        """Returns how many of the first are done, as far as `most` passages each."""
+        embedder = self._model.loaded
+        if embedder is None:
+            return len(addresses)
+        from factkeep.service.search.embedding import Work, embed
+
+        keys = [key for s, ref in addresses for key in (s.fact_key(ref), s.vector_key(ref))]
+        items, now = self._table.get(keys), self._clock()
+        work: dict[Address, Work] = {}
+        for space, ref in dict.fromkeys(addresses):
+            item = items.get(space.fact_key(ref))
+            if item and (stored := stored_from(space, item)).fact.live(now):
+                job = Work.on(stored, items.get(space.vector_key(ref)), embedder.id)
+                if not (job.packed and most):
+                    work[space, ref] = job
+        made = embed(embedder, [*work.values()], deadline, most=most, idle_cores=True)
+        self._vectors.put(made, embedder.id)
+        behind = {at for at, job in work.items() if not (job.done or (job.packed and most))}
+        return next((n for n, address in enumerate(addresses) if address in behind), len(addresses))
