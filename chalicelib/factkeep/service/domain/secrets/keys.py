@@ -32,6 +32,7 @@ _LABELLED = re.compile(
     r"|токен[ _]доступа)(?:[\s\"':=—-]|is\b){1,6}([A-Za-z0-9][A-Za-z0-9_/+=.-]{15,})",
     re.IGNORECASE,
 )
+_LONG_RUN = re.compile(r"[A-Za-z0-9_/+=.-]{15}")
 _RANDOM = re.compile(r"\d[A-Za-z]+\d|[A-Za-z]\d+[A-Za-z]")
 
 
@@ -40,5 +41,8 @@ def find_private_keys(text: str) -> Iterator[Span]:
 
 
 def find_api_keys(text: str) -> Iterator[Span]:
+    # Most texts have no run as long as a key, and this is the quicker thing to look for.
+    if not _LONG_RUN.search(text):
+        return
     yield from (found.span() for found in _KNOWN.finditer(text))
     yield from (f.span(1) for f in _LABELLED.finditer(text) if _RANDOM.search(f[1][:200]))
