@@ -1,13 +1,14 @@
-"""A shop's chat agent that remembers its customers, on any OpenAI-compatible endpoint.
+"""A shop's chat agent that remembers its customers, on OpenAI's Responses API.
 
     pip install openai
-    export FACTKEEP_URL=... FACTKEEP_KEY=... OPENAI_API_KEY=... OPENAI_BASE_URL=...
-    python examples/customer_service.py ivan --model gpt-4.1-mini
+    export FACTKEEP_URL=... FACTKEEP_KEY=... OPENAI_API_KEY=... MODEL=...
+    python examples/customer_service.py ivan
 
 Tell it your name, end with Ctrl-D, and start it again. Then ask it to forget you.
 """
 
 import argparse
+import os
 import sys
 import uuid
 from typing import Any
@@ -24,27 +25,27 @@ MOST_STEPS = 8
 
 
 def answer(client: OpenAI, model: str, memory: Memory, history: list[Any], question: str) -> str:
-    toolkit = memory.toolkit("openai")
+    toolkit = memory.toolkit("openai-responses")
     system = f"{ROLE}\n\n{toolkit.instructions}\n\n{memory.context(question).text}"
-    # With memory switched off there are no tools, and some endpoints refuse an empty list.
-    tools: dict[str, Any] = {"tools": toolkit.tools} if toolkit.tools else {}
     history.append({"role": "user", "content": question})
     for _ in range(MOST_STEPS):
-        messages: list[Any] = [{"role": "system", "content": system}, *history]
-        reply = client.chat.completions.create(model=model, messages=messages, **tools)
-        message = reply.choices[0].message
-        history.append(message.model_dump(exclude_none=True))
-        if not message.tool_calls:
-            return message.content or ""
-        history += memory.run_all(message.tool_calls)
+        reply = client.responses.create(
+            model=model, instructions=system, input=history, tools=toolkit.tools
+        )
+        results = memory.run_all(reply.output)
+        history += [*reply.output, *results]
+        if not results:
+            return reply.output_text
     return "Sorry, I could not finish that. Please ask again."
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="A shop's chat agent with memory.")
     parser.add_argument("customer", help="the signed-in customer's id")
-    parser.add_argument("--model", default="gpt-4.1-mini")
+    parser.add_argument("--model", default=os.environ.get("MODEL"), help="default: $MODEL")
     options = parser.parse_args()
+    if not options.model:
+        parser.error("name a model in MODEL, or with --model")
 
     client = OpenAI()
     with Memory(user=options.customer, thread=uuid.uuid4()) as memory:

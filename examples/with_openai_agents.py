@@ -1,12 +1,17 @@
 """One agent of the OpenAI Agents SDK for every user. It needs the extra `openai-agents`."""
 
-from agents import Runner
+import os
+
+from agents import RunConfig, Runner
 
 from factkeep import Memory
-from factkeep.adapters.openai_agents import MemoryAgent
+from factkeep.adapters.openai_agents import MemoryAgent, facts_with_message
 
-agent = MemoryAgent(name="Support", model="gpt-4.1-mini", memory=Memory())
+MODEL = os.environ["MODEL"]
+
+agent = MemoryAgent(name="Support", model=MODEL, memory=Memory())
+config = RunConfig(call_model_input_filter=facts_with_message)
 
 for thread, text in [("monday", "My name is Ivan."), ("friday", "What is my name?")]:
-    result = Runner.run_sync(agent, text, context={"user_id": "ivan", "thread_id": thread})
-    print(result.final_output)
+    context = {"user_id": "ivan", "thread_id": thread}
+    print(Runner.run_sync(agent, text, context=context, run_config=config).final_output)

@@ -1,4 +1,4 @@
-"""A scripted model behind OpenAI's two APIs and Anthropic's, on loopback.
+"""A scripted model behind OpenAI's two APIs, Anthropic's and Gemini's Interactions, on loopback.
 
 It knows nothing but what each request holds, so whatever it recalls came from memory.
 """
@@ -47,7 +47,9 @@ def _next_step(request):
         if answers := [block for block in blocks if block.get("type") == "tool_result"]:
             results += [_text(block["content"]) for block in answers]
         elif item.get("role") == "user":
-            said, results = _text(item["content"]), []
+            said, results = _text(item["content"]).rpartition("</memory>")[2], []
+        elif item.get("type") == "function_result":
+            results.append(_text(item["result"]))
         elif item.get("role") == "tool" or item.get("type") == "function_call_output":
             results.append(_text(item.get("content") or item["output"]))
     step = decide(said, results) if request.get("tools") else "I have no memory."
@@ -89,7 +91,18 @@ def _messages(text, calls):
     }
 
 
-_APIS = {"completions": _chat, "responses": _responses, "messages": _messages}
+def _interactions(text, calls):
+    steps = [{"type": "function_call", "id": id, "name": n, "arguments": a} for id, n, a in calls]
+    said = [{"type": "model_output", "content": [{"type": "text", "text": text}]}]
+    return {"status": "requires_action" if calls else "completed", "steps": steps or said}
+
+
+_APIS = {
+    "completions": _chat,
+    "responses": _responses,
+    "messages": _messages,
+    "interactions": _interactions,
+}
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -120,6 +133,9 @@ def scripted_model():
         url = f"http://127.0.0.1:{server.server_port}"
         server.requests, server.barrier = [], None
         server.environment = {
+            "MODEL": "scripted",
+            "GOOGLE_GEMINI_BASE_URL": url,
+            "GEMINI_API_KEY": "scripted",
             "OPENAI_BASE_URL": f"{url}/v1",
             "OPENAI_API_BASE": f"{url}/v1",
             "OPENAI_API_KEY": "scripted",

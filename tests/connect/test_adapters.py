@@ -1,69 +1,21 @@
-"""Each adapter in its real framework, on that framework's own OpenAI client."""
+"""Whose memory each adapter gives a run, and the examples."""
 
 import asyncio
 import json
 import runpy
 import sys
 import threading
-from dataclasses import dataclass
 from io import StringIO
 from pathlib import Path
 
 import pytest
 
+from tests.connect.frameworks import FRAMEWORKS, ROLE, Visit
+
 EXAMPLES = Path(__file__).parents[2] / "examples"
-ROLE = "You sell kettles."
 
 
-@dataclass
-class Visit:
-    user_id: str | None
-    thread_id: str | None = None
-
-
-def langchain(memory, **options):
-    from langchain.agents import create_agent
-
-    from factkeep.adapters.langchain import MemoryMiddleware
-
-    middleware = [MemoryMiddleware(memory, **options)]
-    agent = create_agent("openai:scripted", system_prompt=ROLE, middleware=middleware)
-
-    async def say(text, context):
-        return (await agent.ainvoke({"messages": [text]}, context=context))["messages"][-1].text
-
-    return say
-
-
-def openai_agents(memory, **options):
-    from agents import OpenAIResponsesModel, Runner
-    from openai import AsyncOpenAI
-
-    from factkeep.adapters.openai_agents import MemoryAgent
-
-    model = OpenAIResponsesModel("scripted", AsyncOpenAI())
-    agent = MemoryAgent(name="Shop", instructions=ROLE, model=model, memory=memory, **options)
-
-    async def say(text, context):
-        return (await Runner.run(agent.clone(), text, context=context)).final_output
-
-    return say
-
-
-def pydantic_ai(memory, **options):
-    from pydantic_ai import Agent
-
-    from factkeep.adapters.pydantic_ai import MemoryToolset
-
-    agent = Agent("openai:scripted", instructions=ROLE, toolsets=[MemoryToolset(memory, **options)])
-
-    async def say(text, context):
-        return (await agent.run(text, deps=context)).output
-
-    return say
-
-
-@pytest.fixture(params=[langchain, openai_agents, pydantic_ai])
+@pytest.fixture(params=FRAMEWORKS)
 def framework(request, model):
     return request.param
 

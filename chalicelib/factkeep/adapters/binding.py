@@ -1,26 +1,32 @@
-"""What the adapters share: whose run this is, and what goes into its prompt."""
+"""Whose run this is: the user, thread and time zone that a framework's context names."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from factkeep.client.memory import AsyncMemory, Id, Memory, MemoryCalls
+from factkeep.client.memory import Id, Memory, MemoryCalls
 
 Identify = Callable[[Any], tuple[Id | None, Id | None]]
 """From a run's context to its user and thread."""
 
-CONTEXT_CHARS = 4_000
 _ABSENT: Any = object()
 
 
 def bound(memory: MemoryCalls, identify: Identify | None, context: Any, *more: Any) -> Memory:
-    """The memory of the run's `user_id` and `thread_id`, from the first context that has each."""
-    if identify is not None:
-        return memory.as_sync().bind(*identify(context))
-    user, thread = _find("user_id", context, *more), _find("thread_id", context, *more)
+    """The run's memory. Each of `user_id`, `thread_id` and `time_zone` comes from the first
+    context that has it."""
+    user, thread = _ids(memory, context, *more) if identify is None else identify(context)
+    zone = _find("time_zone", context, *more)
+    if zone is _ABSENT or zone is None:
+        return memory.as_sync().bind(user, thread)
+    # A ZoneInfo prints as its name.
+    return memory.as_sync().bind(user, thread, time_zone=str(zone))
+
+
+def _ids(memory: MemoryCalls, *contexts: Any) -> tuple[Id | None, Id | None]:
+    user, thread = _find("user_id", *contexts), _find("thread_id", *contexts)
     if user is _ABSENT:
-        return memory.as_sync().bind(memory.user, memory.thread if thread is _ABSENT else thread)
-    return memory.as_sync().bind(user, None if thread is _ABSENT else thread)
+        return memory.user, memory.thread if thread is _ABSENT else thread
+    return user, None if thread is _ABSENT else thread
 
 
 def _find(name: str, *contexts: Any) -> Any:
@@ -33,16 +39,3 @@ def _find(name: str, *contexts: Any) -> Any:
         if found is not _ABSENT:
             return found
     return _ABSENT
-
-
-def prompt(*parts: str | None) -> str:
-    return "\n\n".join(filter(None, parts))
-
-
-async def memory_prompt(memory: AsyncMemory, message: str | None, context_chars: int) -> str:
-    if not context_chars:
-        return await memory.instructions
-    instructions, context = await asyncio.gather(
-        memory.instructions, memory.context(message, max_chars=context_chars)
-    )
-    return prompt(instructions, context.text)

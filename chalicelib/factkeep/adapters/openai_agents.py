@@ -4,10 +4,21 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from agents import Agent, FunctionTool, RunContextWrapper, TContext, Tool
+from agents.run_config import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
-from factkeep.adapters.binding import CONTEXT_CHARS, Identify, bound, memory_prompt, prompt
-from factkeep.client.memory import AsyncMemory, MemoryCalls
+from factkeep.adapters.binding import Identify, bound
+from factkeep.adapters.turn import (
+    CONTEXT_CHARS,
+    TIMEOUT,
+    OnOutage,
+    Options,
+    Turn,
+    Turns,
+    joined,
+    rewritten,
+)
+from factkeep.client.memory import MemoryCalls
 
 
 @dataclass
@@ -17,29 +28,79 @@ class MemoryAgent(Agent[TContext]):
     memory: MemoryCalls = field(kw_only=True)
     identify: Identify | None = field(default=None, kw_only=True)
     context_chars: int = field(default=CONTEXT_CHARS, kw_only=True)
+    timeout: float = field(default=TIMEOUT, kw_only=True)
+    on_outage: OnOutage = field(default="continue", kw_only=True)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()  # type: ignore[no-untyped-call]
+        options = Options(self.context_chars, self.timeout, self.on_outage)
+        self._turns = Turns("openai-responses", options)
 
     async def get_all_tools(self, run_context: RunContextWrapper[TContext]) -> list[Tool]:
+        turn = await self._turn(run_context)
+
+        async def invoke(call: ToolContext[Any], arguments: str) -> str:
+            # Bound again, since one of the application's tools may have signed the user in.
+            memory = bound(self.memory, self.identify, call.context)
+            current = self._turns.find(run_context, memory) or Turn(memory.as_async(), turn.options)
+            return (await current.call_tool(call.tool_name, arguments)).text
+
         ours = [
-            FunctionTool(tool["name"], tool["description"], tool["parameters"], self._invoke)
-            for tool in await self._bound(run_context).tools("openai-responses")
+            FunctionTool(tool["name"], tool["description"], tool["parameters"], invoke)
+            for tool in turn.toolkit.tools
         ]
         return [*await super().get_all_tools(run_context), *ours]
 
     async def get_system_prompt(self, run_context: RunContextWrapper[TContext]) -> str | None:
-        memory, question = self._bound(run_context), _question(run_context.turn_input)
-        own = await super().get_system_prompt(run_context)
-        return prompt(own, await memory_prompt(memory, question, self.context_chars)) or None
+        own, turn = await super().get_system_prompt(run_context), await self._turn(run_context)
+        prompt = _Prompt(joined(own, turn.steady, turn.changing))
+        prompt.steady, prompt.changing = joined(own, turn.steady_before_late_block), turn.changing
+        return prompt or None
 
-    async def _invoke(self, call: ToolContext[Any], arguments: str) -> str:
-        return (await self._bound(call).call_tool(call.tool_name, arguments)).text
+    async def _turn(self, run_context: RunContextWrapper[Any]) -> Turn:
+        memory = bound(self.memory, self.identify, run_context.context)
+        message = _text(_newest_question(run_context.turn_input))
+        turn = self._turns.find(run_context, memory)
+        if turn is None or turn.message != message:
+            turn = self._turns.keep(run_context, await self._turns.start(memory, message))
+        return turn
 
-    def _bound(self, run_context: RunContextWrapper[Any]) -> AsyncMemory:
-        return bound(self.memory, self.identify, run_context.context).as_async()
+
+class _Prompt(str):
+    """A system prompt that knows its two parts, which is how they reach the filter."""
+
+    steady: str
+    changing: str
 
 
-def _question(items: list[Any]) -> str | None:
-    for item in reversed(items):
-        if isinstance(item, dict) and item.get("role") == "user":
-            said = item["content"]
-            return said if isinstance(said, str) else " ".join(p.get("text", "") for p in said)
-    return None
+def facts_with_message(call: CallModelData[Any]) -> ModelInputData:
+    """A `call_model_input_filter` that moves the changing facts behind the cached history.
+
+    An agent can only write its system prompt. A run's filter can reach the user's message.
+    """
+    prompt, items = call.model_data.instructions, call.model_data.input
+    newest = _newest_question(items)
+    if not isinstance(prompt, _Prompt) or newest is None:
+        return call.model_data
+
+    def changed(item: Any) -> Any:
+        block = prompt.changing if item is newest else ""
+        return item | {"content": rewritten(item["content"], block, "input_text")}
+
+    items = [changed(item) if _is_question(item) else item for item in items]
+    return ModelInputData(items, prompt.steady or None)
+
+
+def _is_question(item: Any) -> bool:
+    return isinstance(item, dict) and item.get("role") == "user"
+
+
+def _newest_question(items: list[Any]) -> Any:
+    return next(filter(_is_question, reversed(items)), None)
+
+
+def _text(question: Any) -> str | None:
+    if question is None:
+        return None
+    said = question["content"]
+    return said if isinstance(said, str) else " ".join(part.get("text", "") for part in said)

@@ -1,15 +1,37 @@
 """Memory for Pydantic AI."""
 
-from dataclasses import KW_ONLY, dataclass
-from typing import Any
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import KW_ONLY, dataclass, replace
+from typing import Any, Self
 
 from pydantic_ai import RunContext, ToolDefinition
+from pydantic_ai.capabilities import AbstractCapability
 from pydantic_ai.exceptions import ToolFailed
+from pydantic_ai.messages import (
+    InstructionPart,
+    ModelMessage,
+    ModelRequest,
+    TextContent,
+    UserPromptPart,
+)
+from pydantic_ai.models import ModelRequestContext
 from pydantic_ai.toolsets import AbstractToolset, ToolsetTool
 from pydantic_core import SchemaValidator, core_schema
 
-from factkeep.adapters.binding import CONTEXT_CHARS, Identify, bound, memory_prompt
-from factkeep.client.memory import AsyncMemory, MemoryCalls
+from factkeep.adapters.binding import Identify, bound
+from factkeep.adapters.turn import (
+    CONTEXT_CHARS,
+    TIMEOUT,
+    OnOutage,
+    Options,
+    Turn,
+    Turns,
+    as_users_words,
+    joined,
+    rewritten,
+)
+from factkeep.client.memory import MemoryCalls
 
 # The service checks the arguments, and its errors say how to mend them.
 _ANY_OBJECT = SchemaValidator(core_schema.dict_schema())
@@ -18,24 +40,41 @@ _RETRIES_OF_BAD_JSON = 3
 
 @dataclass
 class MemoryToolset(AbstractToolset[Any]):
-    """Gives each run its user's tools, instructions and facts."""
+    """Gives each run its user's tools, instructions and facts.
+
+    A toolset can only write instructions, so the changing facts go at their end.
+    """
 
     memory: MemoryCalls
     _: KW_ONLY
     identify: Identify | None = None
     context_chars: int = CONTEXT_CHARS
+    timeout: float = TIMEOUT
+    on_outage: OnOutage = "continue"
+
+    def __post_init__(self) -> None:
+        # The plainest JSON Schema, which Pydantic AI converts for each provider.
+        self._turns = Turns("anthropic", Options(self.context_chars, self.timeout, self.on_outage))
 
     @property
     def id(self) -> str:
         return "factkeep"
 
-    async def get_instructions(self, ctx: RunContext[Any]) -> str | None:
-        parts = [ctx.prompt] if isinstance(ctx.prompt, str) else ctx.prompt or ()
-        question = " ".join(part for part in parts if isinstance(part, str))
-        return await memory_prompt(self._bound(ctx), question, self.context_chars) or None
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        # The run's turn is kept for as long as this copy lives.
+        return copy(self)
+
+    async def turn(self, ctx: RunContext[Any]) -> Turn:
+        memory = bound(self.memory, self.identify, ctx.deps)
+        turn = self._turns.find(self, memory)
+        return turn or self._turns.keep(self, await self._turns.start(memory, _question(ctx)))
+
+    async def get_instructions(self, ctx: RunContext[Any]) -> list[InstructionPart]:
+        turn = await self.turn(ctx)
+        parts = InstructionPart(turn.steady), InstructionPart(turn.changing, dynamic=True)
+        return [part for part in parts if part.content]
 
     async def get_tools(self, ctx: RunContext[Any]) -> dict[str, ToolsetTool[Any]]:
-        # The plainest JSON Schema, which Pydantic AI converts for each provider.
         return {
             tool["name"]: ToolsetTool(
                 toolset=self,
@@ -47,16 +86,100 @@ class MemoryToolset(AbstractToolset[Any]):
                 max_retries=_RETRIES_OF_BAD_JSON,
                 args_validator=_ANY_OBJECT,
             )
-            for tool in await self._bound(ctx).tools("anthropic")
+            for tool in (await self.turn(ctx)).toolkit.tools
         }
 
     async def call_tool(
         self, name: str, tool_args: dict[str, Any], ctx: RunContext[Any], tool: ToolsetTool[Any]
     ) -> str:
-        result = await self._bound(ctx).call_tool(name, tool_args)
+        result = await (await self.turn(ctx)).call_tool(name, tool_args)
         if result.is_error:
             raise ToolFailed(result.text)
         return result.text
 
-    def _bound(self, ctx: RunContext[Any]) -> AsyncMemory:
-        return bound(self.memory, self.identify, ctx.deps).as_async()
+
+class _ToolsOnly(MemoryToolset):
+    """A capability's toolset. The capability copies it for each run, and writes the prompt."""
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        return self
+
+    async def get_instructions(self, ctx: RunContext[Any]) -> list[InstructionPart]:
+        return []
+
+
+class MemoryCapability(AbstractCapability[Any]):
+    """Gives each run its user's tools, instructions and facts, and adds none to its history."""
+
+    def __init__(
+        self,
+        memory: MemoryCalls,
+        *,
+        identify: Identify | None = None,
+        context_chars: int = CONTEXT_CHARS,
+        timeout: float = TIMEOUT,
+        on_outage: OnOutage = "continue",
+    ) -> None:
+        self._toolset = _ToolsOnly(
+            memory,
+            identify=identify,
+            context_chars=context_chars,
+            timeout=timeout,
+            on_outage=on_outage,
+        )
+
+    async def for_run(self, ctx: RunContext[Any]) -> Self:
+        run = copy(self)
+        run._toolset = copy(self._toolset)
+        return run
+
+    def get_toolset(self) -> AbstractToolset[Any]:
+        return self._toolset
+
+    async def prepare_model_request(
+        self, ctx: RunContext[Any], request_context: ModelRequestContext
+    ) -> ModelRequestContext:
+        turn = await self._toolset.turn(ctx)
+        newest = _newest_question(request_context.messages)
+        added = turn.steady_before_late_block if newest else joined(turn.steady, turn.changing)
+
+        def changed(part: Any) -> Any:
+            if not isinstance(part, UserPromptPart):
+                return part
+            return replace(part, content=_content(part, turn.changing if part is newest else ""))
+
+        messages = [
+            replace(m, parts=list(map(changed, m.parts))) if isinstance(m, ModelRequest) else m
+            for m in request_context.messages
+        ]
+        parameters = request_context.model_request_parameters
+        if added:
+            parts = [*(parameters.instruction_parts or ()), InstructionPart(added)]
+            parameters = replace(parameters, instruction_parts=InstructionPart.sorted(parts))
+        return replace(request_context, messages=messages, model_request_parameters=parameters)
+
+
+def _content(question: UserPromptPart, block: str) -> Any:
+    if isinstance(question.content, str):
+        return rewritten(question.content, block)
+    parts = [
+        replace(part, content=as_users_words(part.content))
+        if isinstance(part, TextContent)
+        else part
+        for part in rewritten(question.content)
+    ]
+    return [block, *parts] if block else parts
+
+
+def _newest_question(messages: Sequence[ModelMessage]) -> UserPromptPart | None:
+    parts = (part for message in reversed(messages) for part in reversed(message.parts))
+    return next((part for part in parts if isinstance(part, UserPromptPart)), None)
+
+
+def _question(ctx: RunContext[Any]) -> str:
+    said = ctx.prompt
+    # A chat UI sends the new message as the end of the history.
+    if said is None and (newest := _newest_question(ctx.messages)):
+        said = newest.content
+    parts = [said] if isinstance(said, str) else said or ()
+    return " ".join(part for part in parts if isinstance(part, str))
