@@ -81,7 +81,9 @@ def test_the_bridge_answers_every_request_whatever_goes_wrong(site):
         env = {"FACTKEEP_URL": url, "FACTKEEP_KEY": key}
         done = subprocess.run(BRIDGE, input=b"\n".join(lines), env=env, capture_output=True)
         assert (done.returncode, done.stderr) == (0, b"")
-        return [(r["id"], r["error"]["message"]) for r in map(json.loads, done.stdout.splitlines())]
+        return [
+            (r.get("id"), r["error"]["message"]) for r in map(json.loads, done.stdout.splitlines())
+        ]
 
     [(none, _), (asked, message)] = errors(site.url, "wrong")
     assert (none, asked) == (None, "a") and "key is not valid" in message
@@ -163,7 +165,8 @@ def test_a_stranger_gets_a_json_rpc_error_under_its_id(site):
         (b"\xff", 400, -32700),
         (b"[" * 100_000, 400, -32700),
         (b"", 400, -32600),
-        ([{"jsonrpc": "2.0", "id": 1, "method": "ping"}], 400, -32600),
+        ([], 400, -32600),
+        ([{"jsonrpc": "2.0", "id": 1, "method": "ping"}] * 21, 400, -32600),
         ({"jsonrpc": "2.0", "id": None, "method": "ping"}, 400, -32600),
         ({"jsonrpc": "2.0", "id": 1, "method": "ping", "params": [1]}, 400, -32600),
         ({"jsonrpc": "2.0", "id": 1, "method": "prompts/list"}, 200, -32601),
@@ -174,6 +177,42 @@ def test_a_stranger_gets_a_json_rpc_error_under_its_id(site):
 def test_a_malformed_message_is_refused(ivan, body, status, code):
     reply = ivan.send("POST", "/mcp", body)
     assert (reply.status_code, reply.json()["error"]["code"]) == (status, code)
+
+
+def test_an_unknown_id_is_left_out_but_in_the_older_revisions(ivan):
+    def reply(version):
+        return ivan.send("POST", "/mcp", b"{", headers={"MCP-Protocol-Version": version}).json()
+
+    assert "id" not in reply("2026-07-28") and "id" not in reply("2025-11-25")
+    assert reply("2025-06-18")["id"] is None
+
+
+@pytest.mark.parametrize("store", ["sqlite", "dynamodb"])
+def test_a_batch_runs_in_order_and_once(ivan):
+    def call(id, name, **arguments):
+        params = {"name": name, "arguments": arguments}
+        return {"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}
+
+    notice = {"jsonrpc": "2.0", "method": "notifications/initialized"}
+    batch = [
+        call(1, "save_memory", key="city", value="Kazan"),
+        notice,
+        "nonsense",
+        {"jsonrpc": "2.0", "id": 2, "method": "initialize"},
+        call(3, "save_memory", key="city", value="Perm"),
+        call(4, "retrieve_memory", key="city"),
+    ]
+    for _attempt in range(2):
+        replies = ivan.send("POST", "/mcp", batch, headers={"Idempotency-Key": "same"}).json()
+        assert [reply["id"] for reply in replies] == [1, None, 2, 3, 4]
+        created, bad, early, updated, found = replies
+        assert bad["error"]["code"] == early["error"]["code"] == -32600
+        statuses = [reply["result"]["structuredContent"]["status"] for reply in (created, updated)]
+        assert statuses == ["created", "updated"]
+        assert found["result"]["structuredContent"]["fact"]["value"] == "Perm"
+    assert ivan.send("POST", "/mcp", [notice]).status_code == 202
+    later = ivan.send("POST", "/mcp", batch, headers={"MCP-Protocol-Version": "2025-06-18"})
+    assert (later.status_code, later.json()["error"]["code"]) == (400, -32600)
 
 
 def test_only_requests_by_post_are_answered(ivan):

@@ -5,6 +5,7 @@ from typing import Any, BinaryIO
 
 import msgspec
 
+from factkeep.client.base import given
 from factkeep.client.errors import FactkeepError, error_from
 from factkeep.client.memory import Memory
 from factkeep.client.plans import Call, Plan
@@ -38,13 +39,14 @@ def _pass_on(memory: Memory, line: bytes) -> bytes | None:
             # The service keeps no state that a notification could change.
             return None
     except (ValueError, RecursionError):
-        # The service words the refusal.
+        # A batch, or a malformed line whose refusal the service words.
         envelope = _Envelope()
     try:
         return memory._run(_exchange(line, envelope, memory.language))
     except FactkeepError as error:
         problem = {"code": _INTERNAL_ERROR, "message": str(error), "data": error.as_json()}
-        return msgspec.json.encode({"jsonrpc": "2.0", "id": envelope.id, "error": problem})
+        known_id = given(id=envelope.id)
+        return msgspec.json.encode({"jsonrpc": "2.0", **known_id, "error": problem})
 
 
 def _exchange(line: bytes, envelope: _Envelope, language: str) -> Plan[bytes]:
@@ -56,8 +58,9 @@ def _exchange(line: bytes, envelope: _Envelope, language: str) -> Plan[bytes]:
             "mcp-name": params.name,
         }
         headers = {name: _header(text) for name, text in repeated.items() if isinstance(text, str)}
-    reply = yield Call("POST", "/mcp", line, {"language": language}, keyed=True, headers=headers)
-    if reply.status != 202 and not reply.body.startswith(b'{"jsonrpc"'):
+    query = {"language": language, "transport": "stdio"}
+    reply = yield Call("POST", "/mcp", line, query, keyed=True, headers=headers)
+    if reply.status != 202 and not reply.body.startswith((b'{"jsonrpc"', b'[{"jsonrpc"')):
         raise error_from(reply.status, reply.body)
     return bytes(reply.body)
 

@@ -11,6 +11,10 @@ from factkeep.service.domain.errors import BadInput
 STATELESS = "2026-07-28"
 WITH_HANDSHAKE = ("2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05")
 """Newest first."""
+_WITH_BATCHES = "2025-03-26"
+_LARGEST_BATCH = 20
+# Later revisions leave out an id that could not be read.
+_WITH_NULL_IDS = WITH_HANDSHAKE[1:]
 
 PARSE_ERROR = -32700
 INVALID_REQUEST = -32600
@@ -37,13 +41,32 @@ class Message(NamedTuple):
     params: dict[str, Any]
 
 
-def read_message(request: Request) -> Message:
+def read_body(request: Request) -> Message | list[Any]:
+    """One message, or a batch whose members are still to be read."""
     try:
         body = json_body(request)
     except BadInput as error:
         raise RpcError(PARSE_ERROR, error.message) from None
+    if not isinstance(body, list):
+        return read_message(body)
+    # That revision has no version header, so a request with none is taken to speak it.
+    if request.headers.get("mcp-protocol-version", _WITH_BATCHES) != _WITH_BATCHES:
+        raise RpcError(INVALID_REQUEST, f"Only revision {_WITH_BATCHES} has batches.")
+    if not 0 < len(body) <= _LARGEST_BATCH:
+        raise RpcError(INVALID_REQUEST, f"A batch holds 1 to {_LARGEST_BATCH} messages.")
+    return body
+
+
+def envelope(request: Request, message_id: str | int | None) -> dict[str, Any]:
+    """The start of the reply to a message."""
+    if message_id is None and request.headers.get("mcp-protocol-version") not in _WITH_NULL_IDS:
+        return {"jsonrpc": "2.0"}
+    return {"jsonrpc": "2.0", "id": message_id}
+
+
+def read_message(body: Any) -> Message:
     if not isinstance(body, dict) or body.get("jsonrpc") != "2.0":
-        raise RpcError(INVALID_REQUEST, "Send one JSON-RPC 2.0 message a request.")
+        raise RpcError(INVALID_REQUEST, "This is not a JSON-RPC 2.0 message.")
     if "method" not in body and body.keys() & {"result", "error"}:
         return Message(None, "", {})
     method, params = body.get("method"), body.get("params")

@@ -1,7 +1,9 @@
 """MCP over Streamable HTTP, with no session and no stream: each POST gets one JSON reply."""
 
 import re
+from collections.abc import Iterator
 from functools import cache
+from typing import Any
 
 from chalice.app import Request
 from msgspec import Raw
@@ -30,27 +32,75 @@ _SERVER = {"name": "factkeep", "version": VERSION}
 # What a caller is offered depends on its headers, which a client's cache may not tell apart.
 _UNCACHED = {"ttlMs": 0, "cacheScope": "private"}
 _LOOPBACK = re.compile(r"https?://(localhost|127\.0\.0\.1|\[::1\])(:\d+)?")
+# Whoever uses `factkeep mcp` sets its options, and sends no headers.
+_STDIO_HINTS = {
+    "user_required": "Add --user to `factkeep mcp` in the MCP client's settings.",
+    "thread_required": "Use the user scope, or add --thread to `factkeep mcp`.",
+    "bad_identity": "Give `factkeep mcp` a real id in --user or --thread.",
+    "wrong_identity": "Start `factkeep mcp` without --user and --thread, or with another key.",
+    "agent_required": "Put an agent key in FACTKEEP_KEY.",
+    "unauthenticated": "Put a whole, unrevoked agent key in FACTKEEP_KEY.",
+}
 
 
 @route("POST", "/mcp", documented=False)
 def mcp(service: Service, request: Request) -> Response:
     """It checks its own caller, since MCP clients show only a JSON-RPC error."""
-    reply: Json = {"jsonrpc": "2.0", "id": None}
+    message_id = None
     try:
         try:
-            message = protocol.read_message(request)
-            reply["id"] = message.id
+            body = protocol.read_body(request)
+            message_id = body.id if isinstance(body, Message) else None
         finally:
             # A stranger is told that before anything else, under the request's id if it has one.
             caller = _caller(service, request)
-        if message.id is None:
+        if isinstance(body, list):
+            replies = list(_batch(service, caller, request, body))
+            return json_response(replies) if replies else Response("", {}, 202)
+        if body.id is None:
             return Response("", {}, 202)
-        return json_response(reply | {"result": _result(service, caller, request, message)})
+        result = _result(service, caller, request, body, messages.call_id(request))
+        return json_response(protocol.envelope(request, body.id) | {"result": result})
     except RpcError as error:
-        return json_response(reply | {"error": error.content}, error.status)
+        reply = protocol.envelope(request, message_id) | {"error": error.content}
+        return json_response(reply, error.status)
     except FactkeepError as error:
-        refusal = RpcError(protocol.REFUSED, f"{error.message} {error.hint}", data=error.as_json())
-        return error_response(error, reply | {"error": refusal.content})
+        reply = protocol.envelope(request, message_id) | {"error": _refusal(request, error)}
+        return error_response(error, reply)
+
+
+def _batch(
+    service: Service, caller: AgentCaller, request: Request, members: list[Any]
+) -> Iterator[Json]:
+    """In order. One member's failure does not stop the others."""
+    batch_id = messages.call_id(request)
+    for position, member in enumerate(members):
+        reply: Json = {"jsonrpc": "2.0", "id": None}
+        try:
+            message = protocol.read_message(member)
+            if message.id is None:
+                continue
+            reply["id"] = message.id
+            if message.method == "initialize":
+                raise RpcError(protocol.INVALID_REQUEST, "Send `initialize` outside a batch.")
+            call_id = batch_id and f"{batch_id}-{position}"
+            reply["result"] = _result(service, caller, request, message, call_id)
+        except RpcError as error:
+            reply["error"] = error.content
+        except FactkeepError as error:
+            reply["error"] = _refusal(request, error)
+        yield reply
+
+
+def _problem(request: Request, error: FactkeepError) -> dict[str, str]:
+    over_stdio = messages.query_arguments(request).get("transport") == "stdio"
+    hint = _STDIO_HINTS.get(error.code) if over_stdio else None
+    return error.as_json() | {"hint": hint or error.hint}
+
+
+def _refusal(request: Request, error: FactkeepError) -> Json:
+    problem = _problem(request, error)
+    return RpcError(protocol.REFUSED, f"{error.message} {problem['hint']}", data=problem).content
 
 
 def _caller(service: Service, request: Request) -> AgentCaller:
@@ -65,12 +115,14 @@ def _caller(service: Service, request: Request) -> AgentCaller:
     return service.auth.agent(request.headers)
 
 
-def _result(service: Service, caller: AgentCaller, request: Request, message: Message) -> Json:
+def _result(
+    service: Service, caller: AgentCaller, request: Request, message: Message, call_id: str | None
+) -> Json:
     stateless = protocol.is_stateless(request, message)
     result: Json
     match message.method:
         case "tools/call":
-            result = _call(service, caller, message.params, messages.call_id(request))
+            result = _call(service, caller, request, message.params, call_id)
         case "tools/list":
             result = {"tools": _tools(offer_for(caller), _language(request))}
             result |= _UNCACHED if stateless else {}
@@ -111,7 +163,9 @@ def _about(service: Service, caller: AgentCaller, request: Request) -> Json:
     return {"capabilities": {"tools": {}}, "instructions": text}
 
 
-def _call(service: Service, caller: AgentCaller, params: Json, call_id: str | None) -> Json:
+def _call(
+    service: Service, caller: AgentCaller, request: Request, params: Json, call_id: str | None
+) -> Json:
     try:
         tool = find_tool(name if isinstance(name := params.get("name"), str) else "")
     except NotFound as error:
@@ -123,7 +177,7 @@ def _call(service: Service, caller: AgentCaller, params: Json, call_id: str | No
         raise
     except FactkeepError as error:
         return {
-            "content": _text(jsontext.encode({"error": error.as_json()}).decode()),
+            "content": _text(jsontext.encode({"error": _problem(request, error)}).decode()),
             "isError": True,
         }
     return {
