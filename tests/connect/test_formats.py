@@ -13,7 +13,7 @@ from factkeep.client.toolcalls import WRITES
 from factkeep.service.tools.catalog import TOOLS
 from tests.support.site import refused
 
-FORMATS = ["openai", "openai-responses", "anthropic", "bedrock", "gemini"]
+FORMATS = ["openai", "openai-responses", "anthropic", "bedrock", "gemini", "gemini-interactions"]
 SAVE = {"key": "name", "value": "Иван"}
 
 
@@ -123,6 +123,28 @@ def test_gemini_takes_the_schemas_and_the_answers(ivans):
     parts = types.Content(role="user", parts=answers).parts
     assert [part.function_response.id for part in parts] == ["a"] * 3
     assert "Иван" in parts[0].function_response.response["output"]
+
+
+def test_bedrocks_own_tools_are_not_answered(ivans):
+    use = {"toolUseId": "a", "name": "nova_grounding", "input": {}, "type": "server_tool_use"}
+    assert ivans.run_all([{"toolUse": use}]) == []
+
+
+def test_geminis_interactions_take_the_schemas_and_the_answers(ivans):
+    from google.genai import interactions
+
+    tools = ivans.tools("gemini-interactions")
+    fits(list[interactions.FunctionParam], tools)
+    assert [tool["name"] for tool in tools] == list(TOOLS)
+    call = interactions.FunctionCallStep(id="a", name="save_memory", arguments=SAVE)
+    mistake = call.model_dump() | {"id": "b", "arguments": {"key": "city"}}
+    answers = ivans.run_all([{"type": "thought"}, call, mistake])
+    assert [interactions.FunctionResultStep(**a).model_dump() for a in answers] == answers
+    assert [(a["type"], a["call_id"], a["is_error"]) for a in answers] == [
+        ("function_result", "a", False),
+        ("function_result", "b", True),
+    ]
+    assert ivans.get("name") == "Иван"
 
 
 def test_a_caller_is_offered_only_its_scopes(site):

@@ -29,11 +29,24 @@ def _openai(part: Any) -> ProviderCall | None:
 
 
 def _openai_responses(part: Any) -> ProviderCall | None:
-    if _field(part, "type") != "function_call":
+    if _field(part, "type") != "function_call" or _field(part, "call_id") is None:
         return None
     head = {"type": "function_call_output", "call_id": _field(part, "call_id")}
     name, arguments = _field(part, "name"), _field(part, "arguments")
     return ProviderCall(name, arguments, lambda result: head | {"output": result.text})
+
+
+def _gemini_interactions(part: Any) -> ProviderCall | None:
+    """Its calls have the `type` of OpenAI's, but no `call_id`."""
+    if _field(part, "type") != "function_call":
+        return None
+    name = _field(part, "name")
+    head = {"type": "function_result", "call_id": _field(part, "id"), "name": name}
+
+    def answer(result: ToolResult) -> Json:
+        return head | {"result": result.text, "is_error": result.is_error}
+
+    return ProviderCall(name, _field(part, "arguments"), answer)
 
 
 def _anthropic(part: Any) -> ProviderCall | None:
@@ -48,7 +61,8 @@ def _anthropic(part: Any) -> ProviderCall | None:
 
 
 def _bedrock(part: Any) -> ProviderCall | None:
-    if (use := _field(part, "toolUse")) is None:
+    # Bedrock runs and answers a `server_tool_use` itself.
+    if (use := _field(part, "toolUse")) is None or use.get("type") == "server_tool_use":
         return None
 
     def answer(result: ToolResult) -> Json:
@@ -76,7 +90,7 @@ def _gemini(part: Any) -> ProviderCall | None:
 
 
 def _read(part: Any) -> ProviderCall | None:
-    for reader in (_openai, _openai_responses, _anthropic, _bedrock, _gemini):
+    for reader in (_openai, _openai_responses, _gemini_interactions, _anthropic, _bedrock, _gemini):
         if call := reader(part):
             return call
     return None
@@ -96,7 +110,7 @@ def calls_among(parts: Iterable[Any] | None) -> list[ProviderCall]:
     if isinstance(parts, Mapping | str) or hasattr(parts, "model_dump"):
         raise BadInput(
             f"run_all takes a list, not a {type(parts).__name__}.",
-            "Pass the reply's `tool_calls`, `output`, `content` or `parts`.",
+            "Pass the reply's `tool_calls`, `output`, `steps`, `content` or `parts`.",
         )
     return [call for part in parts or () if (call := _read(part))]
 

@@ -10,7 +10,9 @@ MemoryType = Literal["semantic", "episodic", "procedural"]
 Source = Literal["explicit", "extracted", "manual", "system"]
 Access = Literal["read", "write"]
 Role = Literal["admin", "agent"]
-Format = Literal["openai", "openai-responses", "anthropic", "bedrock", "gemini"]
+Format = Literal[
+    "openai", "openai-responses", "anthropic", "bedrock", "gemini", "gemini-interactions"
+]
 Language = Literal["en", "ru"]
 
 

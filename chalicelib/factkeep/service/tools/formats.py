@@ -12,7 +12,9 @@ from factkeep.service.tools.offer import Offer
 from factkeep.service.tools.schemas import Json, Offered, all_required, closed, offered_tools
 from factkeep.service.tools.wording import Language, instructions
 
-Format = Literal["openai", "openai-responses", "anthropic", "bedrock", "gemini"]
+Format = Literal[
+    "openai", "openai-responses", "anthropic", "bedrock", "gemini", "gemini-interactions"
+]
 
 
 class LanguageChoice(Input):
@@ -44,6 +46,7 @@ _FORMATS: dict[Format, Callable[[Offered], Json]] = {
     "anthropic": lambda o: _named(o, input_schema=closed(o.schema)),
     "bedrock": lambda o: {"toolSpec": _named(o, inputSchema={"json": closed(o.schema)})},
     "gemini": lambda o: _named(o, parameters=o.schema),
+    "gemini-interactions": lambda o: {"type": "function", **_named(o, parameters=o.schema)},
 }
 
 
