@@ -1,7 +1,9 @@
 import os
 import pty
+import re
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -50,7 +52,8 @@ def test_everything_is_restored_with_no_project_named(run, ivan):
     run("projects delete default --yes")
 
     assert "1 project and 2 agents set up" in run("import all.jsonl").out
-    assert run("export --all").out == Path("all.jsonl").read_text()
+    unstamped = partial(re.sub, r'"export_stamp":"\w+"', "")
+    assert unstamped(run("export --all").out) == unstamped(Path("all.jsonl").read_text())
     assert "JSON Lines" in run("export --all -o all.csv", status=1).err
 
 

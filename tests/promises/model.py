@@ -1,6 +1,7 @@
 """What memory should do, as plainly as it can be put. It shares no code with the service."""
 
 import json
+from collections import Counter
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from math import inf
@@ -92,6 +93,7 @@ class Model:
     def __init__(self, now):
         self.now = now
         self.records = {}
+        self.remade = Counter()
         """Each place's revisions, oldest first."""
         self.agents = {}
 
@@ -212,6 +214,9 @@ class Model:
 
     def bring_back(self, place, exported):
         if not self.live(place) and (exported.content["expires_at"] or inf) > self.now:
+            if not place.private and place in self.records:
+                # It joins a history, which must say who brought it back, and when.
+                exported = replace(exported, author=None, updated_at=self.now)
             self._add(place, replace(exported, action="imported", version=None))
 
     def erase(self, project, user=None):

@@ -33,7 +33,7 @@ ANYONE = STRANGERS | ADMINS | AGENTS | {"agent pinned to another user", "another
 
 P = "/v1/admin/projects/{project}"
 _LINE = b'{"scope": "project", "key": "imported", "value": 1}\n'
-_FILE = {"size": len(_LINE), "parts": [{"data": b64encode(_LINE).decode()}]}
+_FILE = {"records": [{"scope": "project", "key": "imported", "value": 1}]}
 _CALL = {"name": "retrieve_memory", "arguments": {"key": "k"}}
 
 # Who is let in, and a body that works for them.
@@ -56,6 +56,7 @@ MATRIX = {
     "DELETE /v1/admin/keys/{id}": (PROJECT, None),
     "GET /v1/admin/projects": (ADMINS, None),
     "POST /v1/admin/export": (ORGANIZATION, {}),
+    "POST /v1/admin/import/read": (ADMINS, {"data": b64encode(_LINE).decode()}),
     "POST /v1/admin/import": (PROJECT, _FILE | {"project": "shop"}),
     f"GET {P}": (PROJECT, None),
     f"PUT {P}": (PROJECT, {}),

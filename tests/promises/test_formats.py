@@ -84,7 +84,10 @@ def test_an_earlier_export_is_imported_whole(folder, site):
     def records(content):
         found = map(json.loads, content.splitlines())
         names = ("type", "project", "agent", "scope", "user", "thread", "key")
-        return {repr([record.get(name) for name in names]): record for record in found}
+        # These say which release and which store the file came from.
+        own = {"format": None, "export_stamp": None}
+        kept = (record | own for record in found if record.get("type") != "end")
+        return {repr([record.get(name) for name in names]): record for record in kept}
 
     content = (folder / "export.jsonl").read_bytes()
     assert import_file(site.admin.post, BytesIO(content)).ok

@@ -47,7 +47,8 @@ def say_secrets_everywhere(site):
     admin.get(f"{P}/facts/{fact['id']}/history")
     admin.post(f"{P}/export", {"user": SECRET})
     file = f"key,value,scope\n{SECRET},{SECRET},{SECRET}\n".encode()
-    admin.post(f"{P}/import", {"size": len(file), "parts": [{"data": b64encode(file).decode()}]})
+    [batch] = admin.post("/v1/admin/import/read", {"data": b64encode(file).decode()})["batches"]
+    admin.post(f"{P}/import", f'{{"records": {batch["records"]}}}'.encode())
     for response in (
         agent.tool("save_memory", key=SECRET, value=SECRET, scope=SECRET, **{SECRET: 1}),
         agent.tool("save_memory", key=SECRET, value=1, expected_version=SECRET),

@@ -271,14 +271,18 @@ class World:
         facts = [row for row in map(json.loads, file.getvalue().splitlines()) if "key" in row]
         wanted = [p for p in self.model.records if p.project == project and self.model.live(p)]
         assert sorted(self._among(facts, wanted), key=wanted.index) == wanted
-        return file.getvalue(), {place: copy(self.model.live(place)) for place in wanted}
+        facts = {place: copy(self.model.live(place)) for place in wanted}
+        return file.getvalue(), facts, self.model.remade[project]
 
     def import_again(self, project, exported):
-        """Of an earlier export's facts, those that are gone come back as they were."""
-        content, facts = exported
+        """Facts that are gone come back only into an empty project, or one made anew."""
+        content, facts, remade = exported
+        places = [place for place in self.model.records if place.project == project]
+        restores = remade != self.model.remade[project] or not any(map(self.model.live, places))
         assert not facts or import_file(self._post, BytesIO(content), project=project).ok
         for place, revision in facts.items():
-            self.model.bring_back(place, revision)
+            if restores:
+                self.model.bring_back(place, revision)
             self.history(place)
 
     def erase(self, project, user):
@@ -288,6 +292,7 @@ class World:
     def remake_project(self, project):
         with self._admin("DELETE", project, "") as response:
             self._finish(response, self.model.erase(project))
+        self.model.remade[project] += 1
         for agent in [agent for owner, agent in AGENTS if owner == project]:
             self._add_agent(project, agent)
         self.wait(5)

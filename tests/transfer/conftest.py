@@ -1,11 +1,12 @@
 import io
 import json
+import re
 
 import pytest
 
 from factkeep import Admin
 from factkeep.client.transfer import export_file, import_file
-from factkeep.files import repeats, sheets, text
+from factkeep.files import reading
 from factkeep.service.domain import limits
 
 
@@ -32,7 +33,8 @@ class Files:
 
     def lines(self, project="default", **options):
         """As text, so that 1.0 differs from 1 and 1.10 from 1.1."""
-        return sorted(self.dump(project, **options).splitlines())
+        unstamped = re.sub(rb',"export_stamp":"\w+"', b"", self.dump(project, **options))
+        return sorted(unstamped.splitlines())
 
     def records(self, project="default", **options):
         return [json.loads(line) for line in self.dump(project, **options).splitlines()]
@@ -72,13 +74,8 @@ def empty_store(tmp_path):
 
 
 @pytest.fixture
-def small_slices(monkeypatch):
-    """A few rows then stand for megabytes."""
-    monkeypatch.setattr(text, "SLICE_BYTES", 301)
-    monkeypatch.setattr(repeats, "SLICE_BYTES", 301)
-    monkeypatch.setattr(sheets, "SLICE_BYTES", 900)
-    monkeypatch.setattr(sheets, "_HALF", 900)
-    monkeypatch.setattr(sheets, "_SMALLEST_BLOCK", 400)
+def small_batches(monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 7)
 
 
 @pytest.fixture

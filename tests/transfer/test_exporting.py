@@ -67,7 +67,9 @@ def test_everything_moves_between_stores_and_back(site, files, filled, empty_sto
     for project in ("default", "shop", "empty"):
         files.admin.delete_project(project)
     assert files.load(empty_store.dump(None), None, overwrite=True).counts.projects == 3
-    assert files.lines(None) == original
+    # The organization's two facts stayed, and the erased users do not return as their authors.
+    assert files.lines(None)[2:] == original[2:]
+    assert [r["updated_by"]["user"] for r in files.records(scope="organization")] == [None, None]
     assert all(f'"value":{text},'.encode() in b"".join(original) for text in NUMBERS)
 
 
@@ -77,7 +79,7 @@ def test_each_line_of_a_project_is_a_stamped_fact(files, ivan):
 
     [line] = files.records()
 
-    assert line.pop("format") == 1
+    assert line.pop("format") == 2 and line.pop("export_stamp")
     assert line.keys() == shown.keys() - {"version"} | {"user", "thread", "updated_by"}
     assert all(line[name] == shown[name] for name in shown.keys() - {"version"})
 
@@ -132,7 +134,7 @@ def test_an_export_resumes_at_any_point(site, files, ivan, no_time, monkeypatch)
         ivan.save(f"k{number % 2}", number, scope="project")
     site.agent("shop").at("petr").save("k", 1, scope="organization")
     whole, about_ivan = files.dump(None), files.dump(user="ivan")
-    assert (whole.count(b"\n"), about_ivan.count(b"\n")) == (17, 18)
+    assert (whole.count(b"\n"), about_ivan.count(b"\n")) == (18, 18)
     no_time()
     files.requests.clear()
 

@@ -1,6 +1,5 @@
 """What an import does to the store."""
 
-import base64
 import json
 
 import pytest
@@ -142,7 +141,7 @@ def test_every_bad_row_is_named_and_nothing_is_written(files):
         '{"user": "a", "key": "k", "value": 1, "confidence": 2}': "between 0 and 1",
         '{"user": "a", "key": "k", "value": 1, "expires_at": "03/04/2040"}': "either number",
         '{"user": "a", "key": "k", "value": "\\ud800"}': "bad_json",
-        '{"format": 2, "brand_new": 1}': "unknown_format",
+        '{"format": 3, "brand_new": 1}': "unknown_format",
         '{"project": "nowhere", "user": "a", "key": "k", "value": 1}': "other_project",
         json.dumps(fact("k", "x" * 300_000)): "too_large",
         '{"user": "a", "key": "k", "value": %s}' % ("[" * 70 + "]" * 70): "64 levels",
@@ -198,7 +197,7 @@ def test_an_expiry_may_be_given_in_seconds(files, clock):
 
 
 @sqlite_only
-def test_duplicates_are_found_however_far_apart(files, small_slices):
+def test_duplicates_are_found_however_far_apart(files, small_batches):
     file = [fact(f"k{number}") for number in range(120)]
 
     problems = files.problems([*file, fact("k3"), fact("k0", "other"), fact("k77", "other")])
@@ -210,7 +209,7 @@ def test_duplicates_are_found_however_far_apart(files, small_slices):
 
 @sqlite_only
 @pytest.mark.parametrize("stop_after", [1, 4])
-def test_an_interrupted_import_is_finished_by_running_it_again(files, small_slices, stop_after):
+def test_an_interrupted_import_is_finished_by_running_it_again(files, small_batches, stop_after):
     file, steps = [fact(f"k{number}") for number in range(60)], []
 
     def interrupt(step):
@@ -227,15 +226,15 @@ def test_an_interrupted_import_is_finished_by_running_it_again(files, small_slic
 
 
 @sqlite_only
-def test_requests_that_run_out_of_time_or_are_sent_twice_lose_nothing(files, no_time):
+def test_requests_that_are_sent_twice_lose_and_double_nothing(files, small_batches):
     post = files.post
     files.post = lambda path, body: post(path, body) and post(path, body)
-    no_time()
 
-    files.load([fact(f"k{number}") for number in range(5)])
+    files.load([fact(f"k{number}") for number in range(20)], overwrite=True)
 
-    assert len(files.requests) > 20
-    assert sorted(files.values()) == ["k0", "k1", "k2", "k3", "k4"]
+    facts = list(files.admin.facts("default"))
+    assert len(facts) == 20 and len(files.requests) == 12
+    assert {len(list(files.admin.history("default", each.id))) for each in facts} == {1}
 
 
 @sqlite_only
@@ -247,36 +246,38 @@ def test_a_file_larger_than_a_request_goes_in_and_out(files):
 
 
 @sqlite_only
-def test_a_small_file_takes_one_request(admin):
-    data = b"user,key,value\nivan,a,1\n"
-    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
+def test_a_batch_of_plain_records_takes_one_request(admin):
+    reply = admin.post(f"{P}/import", {"records": [fact("a"), fact("a"), fact("a", "other")]})
 
-    reply = admin.post(f"{P}/import", body)
+    assert reply["written"] and reply["counts"]["created"] == 1
+    assert [result["status"] for result in reply["results"]] == ["created", "unchanged", "skipped"]
 
-    assert reply["done"] and reply["written"] and reply["counts"]["created"] == 1
+
+@sqlite_only
+def test_a_batch_with_a_bad_record_writes_nothing(admin, files):
+    reply = admin.post(f"{P}/import", {"records": [fact("a"), fact("b", confidence=[]), 5]})
+
+    assert [result["status"] for result in reply["results"]] == ["valid", "bad", "bad"]
+    assert reply["results"][1]["problem"]["field"] == "confidence"
+    assert not reply["written"] and files.values() == {}
 
 
 @sqlite_only
 def test_a_state_serves_only_its_own_import(admin):
-    state = admin.post(f"{P}/import", {"size": 9, "dry_run": True})["state"]
+    state = admin.post("/v1/admin/import", {"records": []})["state"]
 
-    for body in ({"state": state}, {"state": "junk", "dry_run": True}):
-        refused(admin.send("POST", f"{P}/import", {"size": 9, **body}), 400, "bad_state")
-    for part in ({"data": "not base64!"}, {"data": 5}):
-        assert "base64" in refused(
-            admin.send("POST", f"{P}/import", {"size": 9, "parts": [part]}), 400
-        )
+    for given in (state, "junk"):
+        body = {"records": [], "state": given}
+        refused(admin.send("POST", f"{P}/import", body), 400, "bad_state")
 
 
 @sqlite_only
 def test_a_projects_route_keeps_rows_inside_it(site):
     site.agent("shop")
-    data = json.dumps(fact("k", project="shop")).encode()
-    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
 
-    [problem] = site.admin.post(f"{P}/import", body)["problems"]
+    [result] = site.admin.post(f"{P}/import", {"records": [fact("k", project="shop")]})["results"]
 
-    assert problem["code"] == "other_project"
+    assert result["problem"]["code"] == "other_project"
 
 
 @sqlite_only
@@ -302,7 +303,7 @@ def test_a_projects_admin_imports_only_what_they_may_write(site, files_as, files
 
 
 @sqlite_only
-def test_a_row_that_turns_bad_after_the_check_stops_the_import(files, small_slices):
+def test_a_row_that_turns_bad_after_the_check_stops_the_import(files, small_batches):
     files.admin.put_project("shop")
 
     def delete_project(step):

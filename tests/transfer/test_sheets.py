@@ -99,26 +99,30 @@ def test_an_apostrophe_is_a_guard_only_in_an_export(files):
 @pytest.mark.parametrize(
     ("content", "options", "code", "cause"),
     [
-        (CLEAN.encode("cp1251"), {}, "bad_encoding", "not UTF-8 text: see line 2.*--encoding"),
+        (CLEAN.encode("cp1251"), {}, "bad_encoding", "not UTF-8 text.*--encoding"),
         (CLEAN.encode("utf-16"), {}, "bad_encoding", "utf-16"),
         (CLEAN, {"encoding": "cp1251"}, "bad_encoding", "would garble"),
         (CLEAN, {"encoding": "zlib"}, "bad_input", "`encoding` should be"),
         (" \n", {}, "empty_file", "empty"),
         ("", {}, "empty_file", "empty"),
         ("name,text\na,b\n", {}, "no_header", "`key` and `value`"),
-        ("key,value,Ключ\n", {}, "bad_file", "Two columns"),
+        ("key,value,Ключ\n", {}, "repeated_column", "Two columns"),
         ("key,value,customer\n", {}, "unknown_columns", "'customer'"),
-        ('[{"key": "a",\n"value": 1}]', {}, "bad_file", "JSON array"),
-        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "bad_file", "old XLS"),
+        (b"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1", {}, "old_workbook", "old XLS"),
         (workbook(["key", "value"])[:-200], {}, "bad_file", "cut short"),
         (workbook(["a", "b"]), {}, "no_header", "`key` and `value`"),
-        (workbook(["key", "value"]), {"sheet": "Other"}, "bad_file", "'Sheet'"),
-        (in_sheet(workbook(["key", "value"]), b"</c>", b"</d>"), {}, "bad_file", "malformed"),
+        (workbook(["key", "value"]), {"sheet": "Other"}, "no_sheet", "'Sheet'"),
+        (
+            in_sheet(workbook(["key", "value"]), b"</c>", b"</d>"),
+            {},
+            "bad_file",
+            "sheet 'Sheet' is damaged",
+        ),
         (
             repacked(workbook([1]), lambda _, xml: b'<!DOCTYPE a [<!ENTITY b "c">]>' + xml),
             {},
             "bad_file",
-            "document type",
+            "damaged",
         ),
     ],
     ids=lambda given: given if isinstance(given, str) else "",
@@ -132,11 +136,14 @@ def test_an_unreadable_file_is_refused_with_its_cause(files, content, options, c
 
 def test_an_unknown_column_is_named_and_can_be_left_out(files, admin):
     data = "user,key,value,Заметка\nu,k,v,x\n".encode()
-    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
 
-    refusal = admin.send("POST", "/v1/admin/import", body)
+    refusal = admin.send("POST", "/v1/admin/import/read", {"data": base64.b64encode(data).decode()})
 
-    assert (refusal.status_code, refusal.json()["error"]["columns"]) == (400, ["Заметка"])
+    assert refusal.json()["error"]["columns"][3] == {
+        "heading": "Заметка",
+        "field": None,
+        "sample": "x",
+    }
     assert files.load(data, ignore=["заметка"]).counts.created == 1
     assert files.load([{"user": "u", "key": "j", "value": 1, "x": 2}], ignore=["x"]).ok
 
@@ -151,7 +158,7 @@ def test_rows_are_numbered_as_a_spreadsheet_shows_them(files):
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-16", "cp1251"])
-def test_a_slice_may_end_anywhere_in_a_csv(files, small_slices, encoding):
+def test_a_batch_may_end_anywhere_in_a_csv(files, small_batches, encoding):
     values = {f"k{n}": f'я{"ю" * (n % 17)}\r\n"{n}";\n' for n in range(150)}
     csv.writer(text := io.StringIO(), delimiter=";").writerows([("key", "value"), *values.items()])
     options = {"scope": "project", "encoding": encoding}
@@ -161,9 +168,9 @@ def test_a_slice_may_end_anywhere_in_a_csv(files, small_slices, encoding):
     assert files.values() == values
 
 
-def test_a_quote_that_never_closes_is_refused_by_row(files, small_slices):
-    with pytest.raises(TooLarge, match="Row 3"):
-        files.load('user,key,value\nu,a,b\nu,c,"d\n' + "u,e,f\n" * 200)
+def test_a_quote_that_never_closes_is_refused_by_row(files):
+    with pytest.raises(BadInput, match="Row 3"):
+        files.load('user,key,value\nu,a,b\nu,c,"d\n' + "u,e,f\n" * 400_000)
 
 
 def test_a_cell_gives_the_text_that_it_shows(files):
@@ -175,7 +182,7 @@ def test_a_cell_gives_the_text_that_it_shows(files):
         "(916) 123-4567": (9161234567, r"[<=9999999]###\-####;\(###\)\ ###\-####"),
         "0.3": (0.1 + 0.2, "General"),
         "0.00001": (1e-05, "General"),
-        "1234.5": (1234.5, "#,##0.00"),
+        "1234.50": (1234.5, "#,##0.00"),
         "15%": (0.15, "0%"),
         "2030-01-31": (date(2030, 1, 31), "dd.mm.yyyy"),
         "2030-01-31 09:30": (datetime(2030, 1, 31, 9, 30), "dd.mm.yyyy hh:mm"),
@@ -227,7 +234,7 @@ def test_a_workbook_from_another_writer_is_read(files, saved):
         xml = xml.replace(b"<t>plain</t>", runs)
         if name in (SHEET, "xl/sharedStrings.xml"):
             xml = re.sub(rb"<(/?)(\w)", rb"\n<\1x:\2", re.sub(rb' r="\w+"', b"", xml))
-            xml = re.sub(rb"\n(</x:[tv]>)", rb"\1", xml)
+            xml = re.sub(rb"\n(</x:[tv]>)", rb"\1", xml).replace(b"xmlns=", b"xmlns:x=")
         return xml
 
     file = repacked(saved(["key", "value"], ["k", "plain"]), restyle, zipfile.ZIP_STORED)
@@ -237,7 +244,7 @@ def test_a_workbook_from_another_writer_is_read(files, saved):
 
 
 @either_kind
-def test_a_slice_may_end_anywhere_in_a_workbook(files, small_slices, saved):
+def test_a_batch_may_end_anywhere_in_a_workbook(files, small_batches, saved):
     values = {f"k{n}": f"значение {n * 37 % 41}" * 4 for n in range(90)}
 
     files.load(saved(["key", "value"], *values.items()), scope="project")
@@ -256,13 +263,6 @@ def test_a_workbook_larger_than_a_request_is_read(files):
     files.load(file, scope="project")
 
     assert files.values() == values
-
-
-def test_a_small_workbook_takes_one_request(admin):
-    data = as_excel_saves(["user", "key", "value"], ["u", "k", "v"])
-    body = {"size": len(data), "parts": [{"data": base64.b64encode(data).decode()}]}
-
-    assert admin.post("/v1/admin/projects/default/import", body)["counts"]["created"] == 1
 
 
 def test_a_zip_bomb_is_refused_before_it_is_unpacked(files):

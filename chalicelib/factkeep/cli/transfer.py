@@ -2,7 +2,7 @@
 
 import io
 import sys
-from argparse import Namespace
+from argparse import ArgumentTypeError, Namespace
 from contextlib import suppress
 from itertools import groupby
 from typing import TYPE_CHECKING, Any, BinaryIO, cast
@@ -13,18 +13,21 @@ from factkeep.cli._output import count, note, printable_lines, report, say, stat
 
 if TYPE_CHECKING:
     from factkeep import Admin
-    from factkeep.client.transfer import ImportProgress, ImportReport, RowProblem
+    from factkeep.client.transfer import ImportProgress, ImportReport, RowChange, RowProblem
     from factkeep.client.transfer.calls import Post
 
 _THROTTLED_ROUNDS = 5
 
 
 def register(commands: Commands) -> None:
-    parser = command(commands, "import", "load facts from JSON Lines, CSV or XLSX", _import)
+    parser = command(commands, "import", "load facts from JSON, CSV or XLSX", _import)
     parser.add_argument("file", help="- for standard input")
     parser.add_argument("-p", "--project", help="not needed for a file from `export --all`")
-    parser.add_argument("--dry-run", action="store_true", help="say what would happen, and stop")
+    parser.add_argument("--dry-run", action="store_true", help="show what would change, and stop")
     parser.add_argument("--overwrite", action="store_true", help="replace facts that differ")
+    parser.add_argument(
+        "--force", action="store_true", help="also write rows changed or deleted since their export"
+    )
     parser.add_argument(
         "--scope", type=str.lower, choices=SCOPES, help="for rows with no scope and no user"
     )
@@ -34,6 +37,20 @@ def register(commands: Commands) -> None:
     parser.add_argument("--sheet", metavar="NAME", help="default: every sheet with a header")
     parser.add_argument(
         "--ignore", action="append", metavar="COLUMN", help="leave it out; may be repeated"
+    )
+    parser.add_argument(
+        "--column",
+        action="append",
+        type=_mapping,
+        metavar="HEADING=FIELD",
+        help="what a column holds, such as SKU=key; may be repeated",
+    )
+    parser.add_argument(
+        "--namespace",
+        action="append",
+        dest="namespaces",
+        metavar="PATTERN",
+        help="where LangGraph's namespaces have the user, such as acme/{user}; may be repeated",
     )
 
     parser = command(commands, "export", "write facts to a file", _export, json=False)
@@ -49,10 +66,17 @@ def register(commands: Commands) -> None:
     parser.add_argument("--language", choices=("en", "ru"), help="of a sheet's headings")
 
 
+def _mapping(text: str) -> tuple[str, str]:
+    heading, _, field = text.rpartition("=")
+    if not heading or not field:
+        raise ArgumentTypeError("write it as HEADING=FIELD, such as SKU=key")
+    return heading, field
+
+
 def _post(admin: "Admin") -> "Post":
     from factkeep import Busy
 
-    def post(path: str, body: dict[str, Any]) -> Any:
+    def post(path: str, body: Any) -> Any:
         # A long job can meet throttling for longer than the client's own retries last.
         for _ in range(_THROTTLED_ROUNDS):
             with suppress(Busy):
@@ -66,7 +90,8 @@ def _import(admin: "Admin", options: Namespace) -> int:
     from factkeep.client.transfer import import_file
 
     names = ("project", "dry_run", "overwrite", "scope", "user", "thread", "encoding", "sheet")
-    chosen: dict[str, Any] = given(options, *names, "ignore")
+    chosen: dict[str, Any] = given(options, *names, "force", "ignore", "namespaces")
+    chosen["columns"] = dict(options.column or ())
     source = sys.stdin.buffer if options.file == "-" else options.file
     writing = False
 
@@ -83,6 +108,10 @@ def _import(admin: "Admin", options: Namespace) -> int:
         if writing:
             note("Some facts may be written. Run the same command again to finish.")
         raise
+    if not options.json:
+        for remark in result.notes:
+            note(f"{remark.sheet}: {remark.message}" if remark.sheet else remark.message)
+        _list_changes(result)
     if result.ok or options.json:
         report(options, result, _summary(result))
     else:
@@ -98,6 +127,7 @@ def _summary(result: "ImportReport") -> str:
         f"{will}updated": counts.updated,
         "unchanged": counts.unchanged,
         "skipped": counts.skipped,
+        "changed or gone since the export": counts.stale,
         "already expired": counts.expired,
     }
     told = ", ".join(f"{number:,} {what}" for what, number in parts.items() if number)
@@ -109,9 +139,37 @@ def _summary(result: "ImportReport") -> str:
         sentences.append(f"Left out {count(counts.revisions, 'row')} of history.")
     if counts.skipped:
         sentences.append("The skipped exist with other content: --overwrite replaces them.")
+    if counts.stale:
+        sentences.append("Those changed or gone are left alone: --force --overwrite writes them.")
+    if counts.agents_kept:
+        kept = count(counts.agents_kept, "agent")
+        sentences.append(f"Kept the present settings of {kept}: see --overwrite and --force.")
     if not result.written:
         sentences.append("This was a dry run: nothing was written.")
     return " ".join(sentences)
+
+
+def _list_changes(result: "ImportReport") -> None:
+    """A dry run shows every kind of row. After a write, only what was left out matters."""
+    for change in result.changes if result.ok else ():
+        left_out = change.status == "stale" or (change.status, change.type) == ("skipped", "agent")
+        if left_out or not result.written:
+            note(_change_line(change))
+
+
+def _change_line(change: "RowChange") -> str:
+    status = {"created": "new", "updated": "overwrite"}.get(change.status, change.status)
+    if change.status == "stale":
+        status = "changed since the export" if change.exists else "gone since the export"
+    owner = [change.scope or f"{change.project}'s agent", change.user, change.thread]
+    fields = (
+        f"{each.field} {each.old!r} -> {each.new!r}"
+        if change.exists
+        else f"{each.field} {each.new!r}"
+        for each in change.differences
+    )
+    where = f"{change.sheet}, row {change.row}" if change.sheet else f"row {change.row}"
+    return f"{where}, {status}: {' '.join(filter(None, owner))} {change.key!r}: {', '.join(fields)}"
 
 
 def _list_problems(result: "ImportReport") -> None:

@@ -86,9 +86,12 @@ class ImportOptions(_FileOptions, total=False):
     thread: str | None
     dry_run: bool
     overwrite: bool
+    force: bool
     encoding: str | None
     sheet: str | None
+    columns: Mapping[str, str] | None
     ignore: Iterable[str]
+    namespaces: Iterable[str]
     on_progress: Callable[[ImportProgress], object] | None
 
 
@@ -256,7 +259,7 @@ class Admin(AdminCalls, Sync):
         """Export a project, or with none everything. Returns the number of rows."""
         return export_file(self._post, target, **options)
 
-    def _post(self, path: str, body: dict[str, Any]) -> Any:
+    def _post(self, path: str, body: Any) -> Any:
         return self.request("POST", path, body, retry=True)
 
     def act_as(

@@ -1,169 +1,181 @@
-"""Records as the rows of a sheet, CSV or XLSX."""
+"""The rows of a sheet, CSV or XLSX, as records."""
 
-import re
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Iterator, Mapping
+from itertools import chain, islice, takewhile
 from typing import Any
 
-import msgspec
-from msgspec import Raw
-
 from factkeep.files import words
-from factkeep.files.records import Record, check_format, checked
-from factkeep.files.words import Language
-from factkeep.service.domain import jsontext, limits
-from factkeep.service.domain.errors import BadInput, TooLarge
-from factkeep.service.domain.facts import Author
-from factkeep.service.domain.values import as_text, is_text
+from factkeep.files.rows import Column, Findings, Note, ReadOptions, Row
+from factkeep.service.domain.errors import BadInput
 
 Cells = Mapping[int, str]
 """A row's cells that are not empty, by column."""
-Header = dict[int, str]
-"""The field that each column holds."""
+CellRow = tuple[int, Cells | BadInput]
+Fields = dict[int, str | None]
+"""The field of each column that has a heading: None if unknown, and empty if left out."""
 
 HEADER_ROWS = 100
 """How far down a header is looked for."""
 CONTINUED = "value_continued"
 """The last column. It and the cells to its right hold what one XLSX cell cannot."""
-EXPORTED = (
-    *("scope", "key", "value", "value_format", "description", "user", "thread", "memory_type"),
-    *("source", "confidence", "locked", "expires_at", "created_at", "updated_at", "updated_by"),
-    "export_format",
-)
-HISTORY = ("record", "action")
 
-_IGNORED = "id"
 _EXACT = ("value", "description")
-_NULLABLE = ("description", "user", "thread", "expires_at", "updated_by")
-_FORMULA = re.compile(r"[\t\r\n']|\s*[=+\-@＝＋－＠]")
+_NULLABLE = ("description", "user", "thread", "expires_at", "happened_at", "updated_by")
+_RENAMED = {"export_format": "format", "record": "type"}
+_SAMPLE_CHARS = 100
+_SAMPLE_ROWS = 20
+_MOST_COLUMNS = 100
 
 
-class UnknownColumns(BadInput):
-    code = "unknown_columns"
+class Unreadable(str):
+    """Stands for a cell that has no text to give, and says why."""
 
-    def __init__(self, columns: list[str]) -> None:
+
+class NoHeader(BadInput):
+    code = "no_header"
+
+    def __init__(self, headings: list[str]) -> None:
+        seen = f" Its headings seem to be {', '.join(map(words.quoted, headings[:10]))}."
         super().__init__(
-            f"These columns are unknown: {', '.join(map(words.quoted, columns))}.",
-            f"Rename or remove them, or leave them out with --ignore. Known columns: "
-            f"{', '.join(EXPORTED[:12])}.",
+            f"None of the first {HEADER_ROWS} rows is a header with the columns `key` and `value` "
+            f"(or `Ключ` and `Значение`).{seen if headings else ''}",
+            "Add one, or say what each column holds with --column HEADING=FIELD.",
         )
-        self.columns = columns
 
 
-def no_header() -> BadInput:
-    return BadInput(
-        f"None of the first {HEADER_ROWS} rows is a header with the columns `key` and `value` "
-        "(or `Ключ` and `Значение`).",
-        "Add one. The file must be CSV, XLSX, or JSON Lines with one object on each line.",
-        code="no_header",
-    )
+def fields_of(cells: Cells, options: ReadOptions) -> Fields:
+    chosen = {words.plain(name): words.COLUMNS.find(to) for name, to in options.columns.items()}
+    chosen |= dict.fromkeys(map(words.plain, options.ignore), "")
+    headings = {column: text for column, text in cells.items() if text.strip()}
+    known = {column: words.COLUMNS.find(text) for column, text in headings.items()}
+    for column, field in known.items():
+        if field in ("id", "action"):
+            known[column] = ""
+        # Outside an export, "Автор" is more likely a book's author than a fact's.
+        if field == "updated_by" and not headings[column].isascii():
+            known[column] = field if "export_format" in known.values() else None
+    return {c: chosen.get(words.plain(text), known[c]) for c, text in headings.items()}
 
 
-def header_in(cells: Cells, ignore: Collection[str]) -> Header | None:
-    """None where the row is no header. An unknown column is refused: it may name an owner."""
-    ignored = set(map(words.plain, ignore))
-    found = {
-        column: _IGNORED if words.plain(text) in ignored else words.COLUMNS.find(text)
-        for column, text in cells.items()
-        if text.strip()
-    }
-    if not {"key", "value"} <= set(found.values()):
-        return None
-    if unknown := [cells[column].strip()[:100] for column, name in found.items() if name is None]:
-        raise UnknownColumns(unknown[:100])
-    header = {column: name for column, name in found.items() if name}
-    names = [name for name in header.values() if name != _IGNORED]
-    if twice := next((name for name in names if names.count(name) > 1), None):
-        raise BadInput(f"Two columns hold `{twice}`.", "Remove one of them.", code="bad_file")
-    return header
+def is_header(fields: Fields) -> bool:
+    return {"key", "value"} <= set(fields.values())
 
 
-def is_data(cells: Cells, header: Header) -> bool:
-    """Blank rows are not, nor is the header where it comes again."""
-    repeats = 0
-    for column, text in cells.items():
-        if text.isspace():
-            continue
-        name = header.get(column)
-        if name is None or (name != _IGNORED and words.COLUMNS.find(text) != name):
-            return True
-        repeats += name != _IGNORED
-    return repeats == 1
+class Table:
+    """The rows under a header. Making one reads as far as the header, or raises NoHeader."""
 
+    def __init__(
+        self, sheet: str | None, rows: Iterator[CellRow], options: ReadOptions, found: Findings
+    ) -> None:
+        above: list[Cells] = []
+        for number, cells in takewhile(lambda row: row[0] <= HEADER_ROWS, rows):
+            if isinstance(cells, BadInput) or not (fields := fields_of(cells, options)):
+                continue
+            if is_header(fields):
+                self._header_row = number
+                break
+            above.append(cells)
+        else:
+            raise NoHeader(_likely_header(above, options, found))
+        if above:
+            message = f"Left out the rows above the header: {len(above)}."
+            found.notes.append(Note("above_header", sheet, len(above), message))
+        self._sheet, self._header, self._fields = sheet, cells, fields
+        self._key = next(column for column, field in fields.items() if field == "key")
+        self._values = [column for column, field in fields.items() if field == "value"]
+        self._last = max(fields)
+        # An exported cell that is empty means that the fact has none.
+        self._empty = {field: None for field in fields.values() if field in _NULLABLE}
+        top = list(islice(rows, _SAMPLE_ROWS))
+        _note_columns(cells, fields, [c for _, c in top if not isinstance(c, BadInput)], found)
+        self._rows = chain(top, rows)
+        self._check(options)
 
-def guard(text: str) -> str:
-    """A CSV cell that no spreadsheet takes for a formula."""
-    return "'" + text if _FORMULA.match(text) else text
+    def rows(self) -> Iterator[Row]:
+        for number, cells in self._rows:
+            if isinstance(cells, BadInput):
+                yield Row(self._sheet, number, cells)
+            elif self._is_data(cells):
+                yield Row(self._sheet, number, self._record(cells))
 
+    def reads(self, row: int, column: int) -> bool:
+        return row > self._header_row and bool(self._fields.get(column))
 
-def record_in(cells: Cells, header: Header, *, guarded: bool = False) -> Record:
-    texts = _by_field(cells, header)
-    fields: dict[str, Any] = {}
-    if stamp := texts.pop("export_format", "").strip():
-        check_format(checked("export_format", words.read_whole, stamp))
-        # An exported cell is exact, and an empty one means that the fact has none.
-        fields = {name: None for name in header.values() if name in _NULLABLE}
-        if guarded:
-            texts = {name: text.removeprefix("'") for name, text in texts.items()}
-    else:
-        texts = {n: t if n in _EXACT else t.strip() for n, t in texts.items() if not t.isspace()}
-    for name, text in texts.items():
-        fields[name] = checked(name, _READERS[name], text) if name in _READERS else text
-    # A blank value is more often a slip than an empty text, unless its format is named.
-    if "value" in texts or "value_format" in texts:
-        fields["value"] = Raw(jsontext.encode(texts.get("value", "")))
-    fields["type"] = fields.pop("record", "fact")
-    return Record(**fields)
-
-
-def _by_field(cells: Cells, header: Header) -> dict[str, str]:
-    texts, rest = {}, []
-    for column, text in cells.items():
-        name = header.get(column)
-        if name is None and column > max(header) and header[max(header)] == CONTINUED:
-            name = CONTINUED
-        if name == CONTINUED:
-            rest.append(text)
-        elif name is None and not text.isspace():
+    def _check(self, options: ReadOptions) -> None:
+        """An unknown column is refused, since it may name an owner or an expiry."""
+        where = f" of the sheet {words.quoted(self._sheet)}" if self._sheet else ""
+        if unknown := [self._header[c].strip() for c, f in self._fields.items() if f is None]:
             raise BadInput(
-                f"Column {column + 1} holds {words.quoted(text)}, and has no heading.",
-                "Name the column. In CSV, put a cell that holds the separator in double quotes.",
+                f"These columns{where} are unknown: {', '.join(map(words.quoted, unknown[:20]))}.",
+                "Map each with --column HEADING=FIELD, or leave it out with --ignore HEADING. "
+                "The usual fields are key, value, description, scope, user and thread.",
+                code="unknown_columns",
             )
-        elif name and name not in (_IGNORED, "action"):
-            texts[name] = text
-    if sum(map(len, rest)) > limits.VALUE_BYTES:
-        raise TooLarge(f"The value is over the limit of {limits.VALUE_BYTES // 1024} KB.", "")
-    if rest:
-        texts["value"] = texts.get("value", "") + "".join(rest)
-    return texts
+        mapped = set(map(words.plain, options.columns))
+        on_purpose = any(words.plain(self._header[column]) in mapped for column in self._values)
+        names = [f for f in self._fields.values() if f and not (f == "value" and on_purpose)]
+        if twice := next((name for name in names if names.count(name) > 1), None):
+            raise BadInput(
+                f"Two columns{where} hold `{twice}`.", "Leave one out.", code="repeated_column"
+            )
+
+    def _is_data(self, cells: Cells) -> bool:
+        """Blank rows are not, nor is the header where it comes again."""
+        if cells.get(self._key, "").strip() == self._header[self._key].strip():
+            return any(t.strip() != self._header.get(c, "").strip() for c, t in cells.items())
+        return any(self._fields.get(c) != "" and not t.isspace() for c, t in cells.items())
+
+    def _record(self, cells: Cells) -> dict[str, Any] | BadInput:
+        texts: dict[str, Any] = {}
+        rest = ""
+        for column, text in cells.items():
+            field = self._fields.get(column)
+            if field == "":
+                continue
+            if isinstance(text, Unreadable):
+                hint = "Give the cell the Text format, and type what it should hold."
+                return BadInput(str(text), hint, code="bad_cell")
+            if field == CONTINUED or (
+                column > self._last and self._fields[self._last] == CONTINUED
+            ):
+                rest += text
+            elif field:
+                texts[_RENAMED.get(field, field)] = text
+            elif not text.isspace():
+                return BadInput(
+                    f"Column {column + 1} holds {words.quoted(text)}, and has no heading.",
+                    "Name the column. In CSV, quote a cell that holds the separator.",
+                    code="no_heading",
+                )
+        if rest:
+            texts["value"] = texts.get("value", "") + rest
+        if "format" not in texts:
+            texts = {n: t if n in _EXACT else t.strip() for n, t in texts.items() if t.strip()}
+        elif self._sheet is None:
+            # A CSV export puts an apostrophe before what could start a formula.
+            texts = self._empty | {name: text.removeprefix("'") for name, text in texts.items()}
+        else:
+            texts = self._empty | texts
+        # A blank value is more often a slip than an empty text, unless its format is named.
+        if "value_format" in texts:
+            texts.setdefault("value", "")
+        if len(self._values) > 1:
+            parts = {self._header[c].strip(): cells[c] for c in self._values if c in cells}
+            texts["value"] = parts or None
+        return texts
 
 
-def cells_of(record: dict[str, Any], names: Collection[str], language: Language) -> list[str]:
-    value, author = record["value"], record["updated_by"]
-    confidence = repr(record["confidence"])
-    shown = record | {
-        "scope": words.SCOPES.write(record["scope"], language),
-        "value": as_text(value),
-        "value_format": "text" if is_text(value) else "json",
-        # A Russian spreadsheet takes 0.5 for text, and 1.1 for a date.
-        "confidence": confidence.replace(".", ",") if language == "ru" else confidence,
-        "locked": words.SWITCHES.write(record["locked"], language),
-        "updated_by": author and jsontext.encode({k: v for k, v in author.items() if v}).decode(),
-        "export_format": str(record["format"]),
-        "record": record.get("type", "fact"),
-    }
-    return [shown.get(name) or "" for name in names]
+def _likely_header(rows: list[Cells], options: ReadOptions, found: Findings) -> list[str]:
+    """The widest of the first rows, whose cells a person can then map to fields."""
+    if not rows:
+        return []
+    widest = max(rows[:5], key=len)
+    _note_columns(widest, fields_of(widest, options), rows[rows.index(widest) + 1 :], found)
+    return [text.strip() for text in widest.values()]
 
 
-def _read_author(text: str) -> Author:
-    try:
-        return msgspec.json.decode(text, type=Author)
-    except (msgspec.DecodeError, RecursionError):
-        raise ValueError("should be JSON, as an export writes it") from None
-
-
-_READERS: dict[str, Callable[[str], object]] = {
-    "confidence": words.read_number,
-    "locked": words.SWITCHES.read,
-    "ttl_seconds": words.read_whole,
-    "updated_by": _read_author,
-}
+def _note_columns(header: Cells, fields: Fields, rows: list[Cells], found: Findings) -> None:
+    for column, field in islice(fields.items(), _MOST_COLUMNS):
+        heading = header[column].strip()[:_SAMPLE_CHARS]
+        sample = next((cells[column] for cells in rows if column in cells), "")
+        found.columns.setdefault(heading, Column(heading, field, str(sample)[:_SAMPLE_CHARS]))

@@ -40,6 +40,7 @@ class Vocabulary(Generic[T]):
 
     def __init__(self, spellings: dict[T, str]) -> None:
         lists = {meaning: text.split("|") for meaning, text in spellings.items()}
+        self.meanings = [*spellings]
         self._russian = {meaning: found[0] for meaning, found in lists.items()}
         self._meanings = {
             form: meaning
@@ -85,8 +86,8 @@ SWITCHES = Vocabulary({True: "да|истина|yes|y|1", False: "нет|лож�
 COLUMNS = Vocabulary(
     {
         "scope": "Область|Область памяти|namespace",
-        "key": "Ключ",
-        "value": "Значение",
+        "key": "Ключ|Ключи|keys",
+        "value": "Значение|Значения|values",
         "value_format": "Формат значения",
         "description": "Описание",
         "user": "Пользователь|user id|ID пользователя",
@@ -97,6 +98,7 @@ COLUMNS = Vocabulary(
         "locked": "Заблокировано|Блокировка",
         "ttl_seconds": "Срок в секундах",
         "expires_at": "Истекает|expires",
+        "happened_at": "Произошло|happened",
         "created_at": "Создано|created",
         "updated_at": "Обновлено|updated",
         "updated_by": "Автор",
@@ -104,10 +106,13 @@ COLUMNS = Vocabulary(
         "action": "Действие",
         "record": "Запись",
         "export_format": "Формат экспорта",
+        "export_stamp": "Метка экспорта",
         "value_continued": "Продолжение значения",
         "id": "№|#|version|Действия",
     }
 )
+FIELDS = {*COLUMNS.meanings, "namespace", "version", "cites", "said_at"}
+"""The names that a JSON record may use."""
 
 
 def read_number(text: str) -> float:

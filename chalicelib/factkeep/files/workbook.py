@@ -1,204 +1,276 @@
-"""Finding the parts of an XLSX workbook, from only the bytes that say where they are."""
+"""The cells of an XLSX workbook, each as the text that a person sees in it.
 
-import io
-import posixpath
+openpyxl reads the archive, the styles and the sheets. Its streaming mode drops merged ranges and
+keeps every shared string in memory, so this module uses the parser that lies under that mode.
+"""
+
+import re
 import struct
-import zipfile
+import warnings
 import zlib
-from typing import Any
-from xml.etree.ElementTree import Element, TreeBuilder
-from xml.parsers import expat
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import lru_cache
+from tempfile import TemporaryFile
+from typing import IO, Any
+from xml.etree.ElementTree import Element, ParseError, iterparse
+from zipfile import BadZipFile, ZipFile
 
-from msgspec import Struct
+from openpyxl.cell.read_only import ReadOnlyCell
+from openpyxl.reader.excel import ExcelReader
+from openpyxl.styles.stylesheet import apply_stylesheet
+from openpyxl.utils.cell import column_index_from_string, get_column_letter
+from openpyxl.utils.datetime import from_ISO8601, to_excel
+from openpyxl.worksheet._reader import WorkSheetParser
+from openpyxl.worksheet.worksheet import Worksheet
+from openpyxl.xml.constants import REL_NS, SHARED_STRINGS, SHEET_MAIN_NS
 
 from factkeep.files import words
-from factkeep.files.supply import Span, Supply, damaged
+from factkeep.files.columns import CellRow, NoHeader, Table, Unreadable
+from factkeep.files.number_formats import shown
+from factkeep.files.rows import Findings, Note, ReadOptions, Row
 from factkeep.service.domain.errors import BadInput, TooLarge
 
-SHEET_BYTES = 2**31
-STRINGS_BYTES = 2**28
-_SMALL_PART_BYTES = 2**23
-_MOST_SHEETS = 100
 # Real sheets pack 5 to 30 times. Deflate reaches 1,000 on a file made to fill a disk.
 _BOMB_RATIO = 200
 _BOMB_FROM = 2**25
-_BLOCK = 2**16
-_LOCAL_HEADER = struct.Struct("<26xHH")
+_ROUNDED_FROM = 1e15
+_STRING, _TEXT, _RUN, _VALUE, _FORMULA = (
+    f"{{{SHEET_MAIN_NS}}}{name}" for name in ("si", "t", "r", "v", "f")
+)
+_ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
+_DAMAGE = (BadZipFile, zlib.error, EOFError, ParseError, struct.error, OSError, RuntimeError)
+_MISSING = (LookupError, ValueError, TypeError, AttributeError)
+_STRICT_NAMESPACES = {
+    b"http://purl.oclc.org/ooxml/spreadsheetml/main": SHEET_MAIN_NS.encode(),
+    b"http://purl.oclc.org/ooxml/officeDocument/relationships": REL_NS.encode(),
+}
+
+# openpyxl warns of every feature that it would not write back, such as data validation.
+warnings.filterwarnings("ignore", category=UserWarning, module=r"openpyxl\.(worksheet|styles)")
 
 
-class Sheet(Struct, frozen=True):
-    name: str
-    xml: Span
+def workbook_rows(file: IO[bytes], options: ReadOptions, found: Findings) -> Iterator[Row]:
+    with TemporaryFile() as texts, TemporaryFile() as offsets:
+        with _reading("its archive"):
+            book = _Book(file, _Strings(texts, offsets))
+            sheets = [(s, link.target) for s, link in book.parser.find_sheets() if _is_sheet(link)]
+        only = options.sheet and options.sheet.strip().casefold()
+        if only and only not in (sheet.name.strip().casefold() for sheet, _ in sheets):
+            raise BadInput(
+                f"The workbook has no sheet {words.quoted(options.sheet or '')}.",
+                f"Its sheets: {', '.join(words.quoted(sheet.name) for sheet, _ in sheets[:20])}.",
+                code="no_sheet",
+            )
+        refusals: list[NoHeader] = []
+        read = False
+        for sheet, path in sheets:
+            if only and only != sheet.name.strip().casefold():
+                continue
+            cells = _SheetCells(book, sheet.name, path)
+            if sheet.state != "visible" and not only:
+                _leave_out(cells, "hidden_sheet", "is hidden", found)
+                continue
+            try:
+                table = Table(sheet.name, cells.rows, options, found)
+            except NoHeader as refusal:
+                refusals.append(refusal)
+                _leave_out(cells, "no_header", "has no header with `key` and `value`", found)
+                continue
+            read = True
+            yield from table.rows()
+            yield from cells.merged_rows(table)
+        if not read:
+            raise refusals[0] if refusals else NoHeader([])
 
 
-class Workbook(Struct, frozen=True):
-    sheets: list[Sheet]
-    strings: Span
-    formats: dict[str, str]
-    """The number format of each style that changes how a number is shown."""
-    from_1904: bool
+def _is_sheet(link: Any) -> bool:
+    return bool(link.Type.endswith("/worksheet"))
 
 
-class _Remote(io.RawIOBase):
-    """The client's file. Whole blocks are asked for, since each miss costs a request."""
+def _leave_out(cells: "_SheetCells", code: str, reason: str, found: Findings) -> None:
+    for _ in cells.rows:
+        pass
+    if cells.count:
+        message = f"Left out this sheet, which {reason}. Rows in it: {cells.count:,}."
+        found.notes.append(Note(code, cells.name, cells.count, message))
 
-    def __init__(self, supply: Supply) -> None:
-        self._supply = supply
-        self._at = 0
 
-    def seekable(self) -> bool:
-        return True
+@contextmanager
+def _reading(part: str) -> Iterator[None]:
+    try:
+        yield
+    except (*_DAMAGE, *_MISSING):
+        raise BadInput(
+            f"The file is not a readable XLSX workbook: {part} is damaged or cut short.",
+            "Open it in a spreadsheet program, and save it again as XLSX or CSV UTF-8.",
+            code="bad_file",
+        ) from None
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        self._at = max(0, offset + (0, self._at, self._supply.size)[whence])
-        return self._at
 
-    def read(self, size: int | None = -1) -> bytes:
-        total = self._supply.size
-        end = total if size is None or size < 0 else min(total, self._at + size)
-        if end <= self._at:
-            return b""
-        starts = range(self._at - self._at % _BLOCK, end, _BLOCK)
-        blocks = self._supply.read_all([Span("file", s, min(_BLOCK, total - s)) for s in starts])
-        data = b"".join(blocks)[self._at - starts[0] : end - starts[0]]
-        self._at = end
+class _Archive(ZipFile):
+    """Finds a part as Excel does: in any letter case, and with either kind of slash."""
+
+    def open(self, name: Any, *arguments: Any, **options: Any) -> IO[bytes]:
+        parts = {part.filename.replace("\\", "/").lower(): part for part in self.infolist()}
+        return _Part(super().open(parts[name.lower()], *arguments, **options))  # type: ignore[return-value]
+
+
+class _Part:
+    """A part of a "Strict Open XML" workbook differs in the namespaces that it opens with."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream = stream
+        self._begun = False
+
+    def __enter__(self) -> "_Part":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stream.close()
+
+    def read(self, size: int = -1) -> bytes:
+        data = self._stream.read(size)
+        if not self._begun:
+            self._begun = True
+            if b"<!DOCTYPE" in data:
+                raise ValueError("No workbook declares entities.")
+            for strict, usual in _STRICT_NAMESPACES.items():
+                data = data.replace(b'="' + strict, b'="' + usual)
         return data
 
 
-def parse_xml(data: bytes) -> Element:
-    """Namespaces are left unresolved, so a slice parses apart from the root that declares them."""
+class _Strings:
+    """The workbook's shared strings, on disk, since they are most of a large workbook."""
 
-    def refuse(*_: Any) -> None:
-        raise damaged("its XML declares a document type")
+    _SPAN = struct.Struct("<QQ")
 
-    builder, parser = TreeBuilder(), expat.ParserCreate()
-    parser.buffer_text = True
-    parser.StartDoctypeDeclHandler = refuse
-    parser.StartElementHandler = builder.start
-    parser.EndElementHandler = builder.end
-    parser.CharacterDataHandler = builder.data
+    def __init__(self, texts: IO[bytes], offsets: IO[bytes]) -> None:
+        self._texts, self._offsets, self._size = texts, offsets, 0
+        self.get = lru_cache(maxsize=1_024)(self._get)
+
+    def add(self, text: str) -> None:
+        length = self._texts.write(text.encode())
+        self._offsets.write(self._SPAN.pack(self._size, length))
+        self._size += length
+
+    def _get(self, number: int) -> str:
+        self._offsets.seek(number * self._SPAN.size)
+        start, length = self._SPAN.unpack(self._offsets.read(self._SPAN.size))
+        self._texts.seek(start)
+        return _unescaped(self._texts.read(length).decode())
+
+
+class _Book(ExcelReader):
+    def __init__(self, file: IO[bytes], strings: _Strings) -> None:
+        super().__init__(file, read_only=True, keep_links=False)
+        self.archive = _Archive(file)
+        self.strings = strings
+        self._check_size(file.seek(0, 2))
+        self.read_manifest()
+        self.read_strings()
+        self.read_workbook()
+        apply_stylesheet(self.archive, self.wb)
+        self.format_of = lru_cache(maxsize=None)(self._format_of)
+
+    def _check_size(self, packed: int) -> None:
+        size = sum(part.file_size for part in self.archive.infolist())
+        if size > (most := max(_BOMB_FROM, _BOMB_RATIO * packed)):
+            raise TooLarge(
+                f"The workbook unpacks to {size >> 20:,} MB, and at most {most >> 20:,} is read.",
+                "Copy the facts into a new workbook, or save them as CSV UTF-8.",
+            )
+
+    def read_strings(self) -> None:
+        part = self.package.find(SHARED_STRINGS)  # type: ignore[no-untyped-call]
+        try:
+            source = self.archive.open(part.PartName[1:] if part else "")
+        except KeyError:
+            # Some writers list a table of strings that they leave out.
+            return
+        with source:
+            events = iterparse(source, ("start", "end"))
+            _, root = next(events)
+            for event, element in events:
+                if element.tag == _STRING and event == "end":
+                    self.strings.add(_joined(element))
+                    root.clear()
+
+    def _format_of(self, style: str) -> str:
+        return str(ReadOnlyCell(Worksheet(self.wb), 1, 1, None, style_id=int(style)).number_format)
+
+
+class _SheetCells(WorkSheetParser):
+    def __init__(self, book: _Book, name: str, path: str) -> None:
+        super().__init__(path, [])
+        self.name, self.count = name, 0
+        self._book, self._path = book, path
+        self.rows = self._rows()
+
+    def _rows(self) -> Iterator[CellRow]:
+        part = f"the sheet {words.quoted(self.name)}"
+        with _reading(part), self._book.archive.open(self._path) as self.source:
+            for number, cells in self.parse():
+                self.row_dimensions.clear()
+                if filled := {column: text for column, text in cells if text}:
+                    self.count += 1
+                    yield number, filled
+
+    def parse_cell(self, element: Element) -> tuple[int, str]:  # type: ignore[override]
+        letters = element.get("r", "").rstrip("0123456789")
+        self.col_counter = column_index_from_string(letters) if letters else self.col_counter + 1
+        return self.col_counter - 1, self._text(element) if len(element) else ""
+
+    def _text(self, cell: Element) -> str:
+        kind = cell.get("t", "n")
+        if kind == "inlineStr":
+            return _unescaped(_joined(cell[-1]))
+        if not (text := cell.findtext(_VALUE)):
+            unsaved = kind != "str" and cell.find(_FORMULA) is not None
+            return self._unreadable("is a formula with no saved result") if unsaved else ""
+        if kind == "s":
+            return self._book.strings.get(int(text))
+        if kind == "e":
+            return self._unreadable(f"shows the error {text[:20]}")
+        if kind == "b":
+            return "true" if text in ("1", "true") else "false"
+        if kind not in ("n", "d"):
+            return _unescaped(text)
+        epoch = self._book.wb.epoch
+        try:
+            number = float(text) if kind == "n" else to_excel(from_ISO8601(text), epoch)  # type: ignore[no-untyped-call]
+            if not abs(number) < _ROUNDED_FROM:
+                return self._unreadable("is a number, rounded to 15 digits")
+            code = self._book.format_of(cell.get("s", "0"))
+            return text if kind == "d" and code == "General" else shown(number, code, epoch)
+        except (ValueError, ArithmeticError):
+            return self._unreadable("is damaged, or is a date out of range")
+
+    def _unreadable(self, cause: str) -> Unreadable:
+        return Unreadable(f"Cell {get_column_letter(self.col_counter)}{self.row_counter} {cause}.")
+
+    def merged_rows(self, table: Table) -> Iterator[Row]:
+        """Only a merged cell's first row holds its text, so the others would lose their owner."""
+        for merged in self.merged_cells.mergeCell if self.merged_cells else ():
+            if merged.min_row < merged.max_row and table.reads(merged.min_row, merged.min_col - 1):
+                message = f"Cells {merged.coord} are merged across rows."
+                problem = BadInput(message, "Unmerge them, and fill in each row.", code="merged")
+                yield Row(self.name, merged.min_row, problem)
+
+
+def _joined(item: Element) -> str:
+    """A string's runs joined, without its phonetic guide."""
+    if len(item) == 1 and item[0].tag == _TEXT:
+        return item[0].text or ""
+    return "".join(run.findtext(_TEXT, "") for run in (item, *item.iterfind(_RUN)))
+
+
+def _unescaped(text: str) -> str:
+    if "_x" not in text:
+        return text
+    text = _ESCAPE.sub(lambda found: chr(int(found[1], 16)), text)
     try:
-        parser.Parse(data, True)
-    except (expat.ExpatError, LookupError, ValueError):
-        raise damaged("its XML is malformed") from None
-    return builder.close()
-
-
-def open_workbook(supply: Supply, only: str | None) -> Workbook:
-    try:
-        return _open(supply, only)
-    except (zipfile.BadZipFile, zlib.error, struct.error, EOFError, RuntimeError, ValueError):
-        raise damaged("its archive is damaged, cut short or encrypted") from None
-    except KeyError:
-        raise damaged("it lacks a workbook's parts") from None
-
-
-def _open(supply: Supply, only: str | None) -> Workbook:
-    file = _Remote(supply)
-    archive = zipfile.ZipFile(file)
-    path = _target(_links(archive, ""), "officeDocument") or ""
-    book, links = _small_part(archive, path), _links(archive, path)
-    sheets = {
-        sheet.attrib["name"][:100]: (sheet.get("state", "visible"), links[_link_id(sheet)])
-        for sheet in _named(book, "sheet")
-    }
-    chosen = {
-        name: archive.getinfo(target)
-        for name, (state, (kind, target)) in sheets.items()
-        if kind == "worksheet"
-        and (state == "visible" if only is None else name.casefold() == only.casefold())
-    }
-    if not 0 < len(chosen) <= _MOST_SHEETS:
-        raise BadInput(
-            f"The workbook has {len(chosen)} sheets to read, of 1 to {_MOST_SHEETS} allowed.",
-            f"Name one with --sheet: {', '.join(map(words.quoted, [*sheets][:20]))}.",
-            code="bad_file",
-        )
-    styles, strings = _target(links, "styles"), _target(links, "sharedStrings")
-    formats = _formats(_small_part(archive, styles)) if styles else {}
-    # Some writers link to a table of strings that they leave out.
-    texts = [archive.getinfo(strings)] if strings and strings in archive.namelist() else []
-    _check_size(texts, STRINGS_BYTES, supply.size)
-    _check_size(parts := [*chosen.values(), *texts], SHEET_BYTES, supply.size)
-    starts = [_start(file, part, supply.size) for part in parts]
-    # Nothing is missing any more, so no order is given twice.
-    spans = [_unpack(supply, part, start) for part, start in zip(parts, starts, strict=True)]
-    return Workbook(
-        [Sheet(name, span) for name, span in zip(chosen, spans, strict=False)],
-        spans[-1] if texts else Span("file", 0, 0),
-        formats,
-        any(found.get("date1904") in ("1", "true") for found in _named(book, "workbookPr")),
-    )
-
-
-def _named(root: Element, name: str) -> list[Element]:
-    return [element for element in root.iter() if element.tag.rpartition(":")[2] == name]
-
-
-def _link_id(sheet: Element) -> str:
-    return next((value for name, value in sheet.items() if name.endswith(":id")), "")
-
-
-def _small_part(archive: zipfile.ZipFile, path: str) -> Element:
-    part = archive.getinfo(path)
-    _check_size([part], _SMALL_PART_BYTES, 0)
-    with archive.open(part) as stream:
-        return parse_xml(stream.read(part.file_size))
-
-
-def _links(archive: zipfile.ZipFile, path: str) -> dict[str, tuple[str, str]]:
-    """The kind and path of each part that a part refers to, by id."""
-    folder, name = posixpath.split(path)
-    root = _small_part(archive, posixpath.join(folder, "_rels", f"{name}.rels"))
-    return {
-        link.attrib["Id"]: (
-            link.attrib["Type"].rpartition("/")[2],
-            posixpath.normpath(posixpath.join(folder, link.attrib["Target"])).lstrip("/"),
-        )
-        for link in _named(root, "Relationship")
-    }
-
-
-def _target(links: dict[str, tuple[str, str]], kind: str) -> str | None:
-    return next((target for found, target in links.values() if found == kind), None)
-
-
-def _formats(styles: Element) -> dict[str, str]:
-    from openpyxl.styles.numbers import BUILTIN_FORMATS
-
-    codes = {str(number): code for number, code in BUILTIN_FORMATS.items()}
-    for listing in _named(styles, "numFmts"):
-        codes |= {own.attrib["numFmtId"]: own.attrib["formatCode"][:255] for own in listing}
-    used = (style for listing in _named(styles, "cellXfs") for style in listing)
-    found = {
-        str(n): codes.get(style.get("numFmtId", ""), "General") for n, style in enumerate(used)
-    }
-    return {style: code for style, code in found.items() if code not in ("General", "@")}
-
-
-def _check_size(parts: list[zipfile.ZipInfo], most: int, packed: int) -> None:
-    if any(part.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED) for part in parts):
-        raise damaged("it is packed by an unusual method")
-    size = sum(part.file_size for part in parts)
-    most = min(most, max(_BOMB_FROM, _BOMB_RATIO * packed))
-    if size > most:
-        raise TooLarge(
-            f"The workbook unpacks to {size >> 20:,} MB, where at most {most >> 20:,} MB is read.",
-            "Copy the facts into a new workbook, or save them as CSV UTF-8.",
-        )
-
-
-def _start(file: _Remote, part: zipfile.ZipInfo, size: int) -> int:
-    file.seek(part.header_offset)
-    lengths: tuple[int, int] = _LOCAL_HEADER.unpack(file.read(_LOCAL_HEADER.size))
-    start = part.header_offset + _LOCAL_HEADER.size + sum(lengths)
-    if part.header_offset < 0 or start + part.compress_size > size:
-        raise EOFError
-    return start
-
-
-def _unpack(supply: Supply, part: zipfile.ZipInfo, start: int) -> Span:
-    if part.compress_type == zipfile.ZIP_STORED:
-        return Span("file", start, part.compress_size)
-    offset = supply.unpack(start, part.compress_size, part.file_size, part.CRC)
-    return Span("scratch", offset, part.file_size)
+        # An emoji may be written as its two halves.
+        return text.encode("utf-16", "surrogatepass").decode("utf-16")
+    except UnicodeError:
+        return Unreadable("A cell holds half of a character.")

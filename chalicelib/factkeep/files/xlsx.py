@@ -13,8 +13,6 @@ from string import ascii_uppercase
 
 from msgspec import Struct
 
-from factkeep.files import cells
-from factkeep.files.columns import EXPORTED
 from factkeep.service.domain.errors import TooLarge
 
 SHEET_ROWS = 1_048_576
@@ -22,9 +20,12 @@ SHEET_ROWS = 1_048_576
 _CELL_UNITS = 32_767
 _CELL_CHARS = _CELL_UNITS // 2
 _MOST_BYTES = 2**31
-_VALUE = EXPORTED.index("value")
+_VALUE = 2
+"""The value's column."""
 _LETTERS = [first + second for first in ("", "A") for second in ascii_uppercase]
 _PLAIN = re.compile(r"[A-Za-zА-я0-9.:,+-]*")
+# What XML cannot hold or would change, and an underscore that would start an escape.
+_NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
 _XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
 _SCHEMAS = "http://schemas.openxmlformats.org"
@@ -38,7 +39,7 @@ _SHEET_START = (
     "</sheetView></sheetViews><cols>"
     '<col min="1" max="1" width="16" style="1" customWidth="1"/>'
     '<col min="2" max="3" width="40" style="1" customWidth="1"/>'
-    '<col min="4" max="19" width="20" style="1" customWidth="1"/></cols><sheetData>'
+    '<col min="4" max="21" width="20" style="1" customWidth="1"/></cols><sheetData>'
 )
 _SHEET_END = "</sheetData></worksheet>"
 _STYLES = (
@@ -151,7 +152,11 @@ def _row(number: int, texts: Sequence[str], style: int = 1) -> str:
 def _text(text: str) -> str:
     if _PLAIN.fullmatch(text):
         return f"<t>{text}</t>"
-    return f'<t xml:space="preserve">{escape_xml(cells.escape(text), quote=False)}</t>'
+    return f'<t xml:space="preserve">{escape_xml(_escape(text), quote=False)}</t>'
+
+
+def _escape(text: str) -> str:
+    return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
 def _other_parts(count: int) -> Iterator[tuple[str, str]]:

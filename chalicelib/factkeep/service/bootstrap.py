@@ -12,7 +12,7 @@ from factkeep.service.operations.credentials import Credentials
 from factkeep.service.operations.erasure import Erasure
 from factkeep.service.operations.exporting import Exporter
 from factkeep.service.operations.forgetting import Forgetting
-from factkeep.service.operations.importing import Importer
+from factkeep.service.operations.importing.importer import Importer
 from factkeep.service.operations.maintenance import Maintenance
 from factkeep.service.operations.memory import Memory
 from factkeep.service.operations.projects import Projects

@@ -1,12 +1,17 @@
-"""Files of any size in and out, in constant memory. The service reads and writes the formats."""
+"""Files of any size in and out, in constant memory."""
 
 from factkeep.client.transfer.download import export_file
-from factkeep.client.transfer.upload import (
-    Counts,
-    ImportProgress,
-    ImportReport,
-    RowProblem,
-    import_file,
-)
+from factkeep.client.transfer.reports import Counts, ImportProgress, ImportReport, RowChange
+from factkeep.client.transfer.upload import import_file
+from factkeep.files.rows import Note, RowProblem
 
-__all__ = ["Counts", "ImportProgress", "ImportReport", "RowProblem", "export_file", "import_file"]
+__all__ = [
+    "Counts",
+    "ImportProgress",
+    "ImportReport",
+    "Note",
+    "RowChange",
+    "RowProblem",
+    "export_file",
+    "import_file",
+]

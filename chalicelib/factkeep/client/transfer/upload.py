@@ -1,62 +1,28 @@
-"""The client's side of an import: it supplies the bytes that the service asks for."""
+"""The client's side of an import: it reads the file, has every record checked, then written."""
 
 import os
+import pickle
 import shutil
+import sqlite3
 import tempfile
-import zlib
-from base64 import b64decode, b64encode
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
 
-from msgspec import Struct, convert
+from msgspec import Raw, convert
 
+from factkeep.client import errors
 from factkeep.client.base import given
-from factkeep.client.errors import BadInput
+from factkeep.client.exact import encode
 from factkeep.client.results import Scope
 from factkeep.client.transfer.calls import File, Post, exchange
+from factkeep.client.transfer.reports import Counts, ImportProgress, ImportReport, RowChange
+from factkeep.files.rows import MOST_LISTED, Batch, ReadOptions, RowProblem
+from factkeep.service.domain.errors import BadInput, TooLarge
 
-_CHUNK = 2**20
-
-
-class Counts(Struct, frozen=True):
-    rows: int
-    created: int
-    updated: int
-    unchanged: int
-    skipped: int
-    """Facts that exist with other content, where `overwrite` is off."""
-    expired: int
-    bad: int
-    revisions: int
-    """Rows of history, which are never imported."""
-    projects: int
-    agents: int
-
-
-class RowProblem(Struct, frozen=True):
-    row: int
-    sheet: str | None
-    code: str
-    message: str
-
-
-class ImportProgress(Struct, frozen=True):
-    phase: Literal["check", "write"]
-    progress: float
-    counts: Counts
-
-
-class ImportReport(Struct, frozen=True):
-    written: bool
-    counts: Counts
-    problems: list[RowProblem]
-    """The first thousand."""
-
-    @property
-    def ok(self) -> bool:
-        return not self.counts.bad
+_NEW_LISTED = 20
 
 
 def import_file(
@@ -66,32 +32,181 @@ def import_file(
     project: str | None = None,
     dry_run: bool = False,
     overwrite: bool = False,
+    force: bool = False,
     scope: Scope | None = None,
     user: str | None = None,
     thread: str | None = None,
     encoding: str | None = None,
     sheet: str | None = None,
+    columns: Mapping[str, str] | None = None,
     ignore: Iterable[str] = (),
+    namespaces: Iterable[str] = (),
     on_progress: Callable[[ImportProgress], object] | None = None,
 ) -> ImportReport:
-    """Import JSON Lines, CSV or XLSX. If any row is bad, the report says so and none is written."""
-    options = given(
-        project=project, scope=scope, user=user, thread=thread, encoding=encoding, sheet=sheet
-    )
-    options.update(dry_run=dry_run, overwrite=overwrite, ignore=list(ignore))
-    problems: list[RowProblem] = []
-    with _seekable(source) as file, tempfile.TemporaryFile() as scratch:
-        for reply in _replies(post, file, scratch, options):
-            problems += convert(reply["problems"], list[RowProblem])
-            if on_progress:
-                on_progress(convert(reply, ImportProgress))
-    problems.sort(key=lambda problem: (problem.sheet or "", problem.row))
-    return ImportReport(reply["written"], convert(reply["counts"], Counts), problems)
+    """Import JSON, CSV or XLSX. If any row is bad, the report says so and none is written."""
+    from factkeep.files.reading import Reader
+
+    reading = ReadOptions(encoding or "utf-8", sheet, columns or {}, [*ignore], [*namespaces])
+    options = given(project=project, scope=scope, user=user, thread=thread)
+    job = _Import(post, options | {"overwrite": overwrite, "force": force}, on_progress)
+    # What was checked is what gets written, and the file is parsed only once.
+    with (
+        _client_errors(),
+        _seekable(source) as file,
+        tempfile.TemporaryFile() as checked,
+        closing(_Seen()) as seen,
+    ):
+        reader = Reader(reading)
+        size, batches = max(1, file.seek(0, os.SEEK_END)), 0
+        file.seek(0)
+        for item in reader.batches(file):
+            if isinstance(item, RowProblem):
+                job.counts.update(rows=1, bad=1)
+                job.list_problem(item)
+                continue
+            job.check(item, seen, dry_run=dry_run)
+            job.show("check", file.tell() / size)
+            if not dry_run:
+                pickle.dump(item, checked)
+                batches += 1
+        if job.state is None:
+            # Even a file with no records learns of a wrong key or project.
+            job.check(Batch(None, [], b"[]"), seen, dry_run=dry_run)
+        written = not (dry_run or job.counts["bad"])
+        if written:
+            checked.seek(0)
+            job.start_writing()
+            for number in range(batches):
+                job.write(pickle.load(checked))
+                job.show("write", (number + 1) / batches)
+    job.problems.sort(key=lambda problem: (problem.sheet or "", problem.row))
+    counts = convert(job.counts, Counts)
+    return ImportReport(written, counts, job.problems, job.changes, reader.notes)
+
+
+class _Seen:
+    """The first row of each fact, in a temporary database, so that memory stays flat."""
+
+    def __init__(self) -> None:
+        self._db = sqlite3.connect("")
+        self._db.execute(
+            "CREATE TABLE seen (identity PRIMARY KEY, content, sheet, row) WITHOUT ROWID"
+        )
+
+    def earlier(
+        self, identity: str, content: str, sheet: str | None, row: int
+    ) -> tuple[str, str | None, int] | None:
+        add = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)"
+        if self._db.execute(add, (identity, content, sheet, row)).rowcount:
+            return None
+        find = "SELECT content, sheet, row FROM seen WHERE identity = ?"
+        found: tuple[str, str | None, int] = self._db.execute(find, (identity,)).fetchone()
+        return found
+
+    def close(self) -> None:
+        self._db.close()
+
+
+class _Import:
+    def __init__(
+        self,
+        post: Post,
+        options: dict[str, Any],
+        on_progress: Callable[[ImportProgress], object] | None,
+    ) -> None:
+        self._post = post
+        self._options = options
+        self._on_progress = on_progress
+        self._listed: Counter[str] = Counter()
+        self.state: str | None = None
+        self.counts: Counter[str] = Counter()
+        self.problems: list[RowProblem] = []
+        self.changes: list[RowChange] = []
+
+    def check(self, batch: Batch, seen: _Seen, *, dry_run: bool) -> None:
+        sheet = batch.sheet
+        for row, result in self._send(batch, dry_run=dry_run, check_only=not dry_run):
+            if problem := result.get("problem"):
+                self.list_problem(RowProblem(row, sheet, problem["code"], problem["message"]))
+            elif "identity" in result and (
+                first := seen.earlier(result["identity"], result["content"], sheet, row)
+            ):
+                self._count_repeat(sheet, row, result, *first)
+            else:
+                self._list_change(sheet, row, result)
+
+    def start_writing(self) -> None:
+        self.counts.clear()
+        self._listed.clear()
+        self.changes.clear()
+        self.show("write", 0.0)
+
+    def write(self, batch: Batch) -> None:
+        for row, result in self._send(batch):
+            if problem := result.get("problem"):
+                where = f"Row {row}" + (f" of {batch.sheet!r}" if batch.sheet else "")
+                raise errors.BadInput(
+                    f"{where} passed the check, and is refused now: {problem['message']}",
+                    "Its project changed meanwhile. Run the import again.",
+                    "changed",
+                )
+            self._list_change(batch.sheet, row, result)
+
+    def show(self, phase: Literal["check", "write"], progress: float) -> None:
+        if self._on_progress:
+            self._on_progress(ImportProgress(phase, progress, convert(self.counts, Counts)))
+
+    def list_problem(self, problem: RowProblem) -> None:
+        if len(self.problems) < MOST_LISTED:
+            self.problems.append(problem)
+
+    def _send(self, batch: Batch, **mode: bool) -> Iterator[tuple[int, dict[str, Any]]]:
+        body = {**self._options, **mode, "state": self.state, "records": Raw(batch.records)}
+        reply = exchange(self._post, "/v1/admin/import", encode(body))
+        self.state = reply["state"]
+        self.counts.update(reply["counts"])
+        return zip(batch.rows, reply["results"], strict=True)
+
+    def _list_change(self, sheet: str | None, row: int, result: dict[str, Any]) -> None:
+        if "preview" in result:
+            status, preview = result["status"], result["preview"]
+            self._listed[kind := f"{status} {preview['type']}"] += 1
+            if self._listed[kind] <= (_NEW_LISTED if status == "created" else MOST_LISTED):
+                place = {"row": row, "sheet": sheet, "status": status}
+                self.changes.append(convert(preview | place, RowChange))
+
+    def _count_repeat(
+        self,
+        sheet: str | None,
+        row: int,
+        result: dict[str, Any],
+        first_content: str,
+        first_sheet: str | None,
+        first_row: int,
+    ) -> None:
+        status, differs = result["status"], result["content"] != first_content
+        if differs or status in ("created", "updated"):
+            self.counts[status] -= 1
+            self.counts["bad" if differs else "unchanged"] += 1
+        if differs:
+            where = f"row {first_row}" + (f" of {first_sheet!r}" if first_sheet != sheet else "")
+            message = f"The same fact is in {where}, with other content. Keep one of the two."
+            self.list_problem(RowProblem(row, sheet, "duplicate", message))
+
+
+@contextmanager
+def _client_errors() -> Iterator[None]:
+    """The readers also run in the service, and so raise its errors."""
+    try:
+        yield
+    except BadInput as error:
+        kind = errors.TooLarge if isinstance(error, TooLarge) else errors.BadInput
+        raise kind(error.message, error.hint, error.code) from None
 
 
 @contextmanager
 def _seekable(source: File) -> Iterator[IO[bytes]]:
-    """The file is read twice, so a pipe is copied first."""
+    """A workbook is not read from start to end, so a pipe is copied first."""
     if isinstance(source, str | os.PathLike):
         with Path(source).open("rb") as opened, _seekable(opened) as file:
             yield file
@@ -101,59 +216,3 @@ def _seekable(source: File) -> Iterator[IO[bytes]]:
         with tempfile.TemporaryFile() as copy:
             shutil.copyfileobj(source, copy)
             yield copy
-
-
-def _replies(
-    post: Post, file: IO[bytes], scratch: IO[bytes], options: dict[str, Any]
-) -> Iterator[dict[str, Any]]:
-    sources = {"file": file, "scratch": scratch}
-    size = file.seek(0, os.SEEK_END)
-    reply: dict[str, Any] = {"done": False, "state": None, "need": [], "append": []}
-    while not reply["done"]:
-        scratch.seek(0, os.SEEK_END)
-        for addition in reply["append"]:
-            if "data" in addition:
-                scratch.write(b64decode(addition["data"]))
-            else:
-                _unpack(file, scratch, addition["unpack"])
-        parts = []
-        for need in reply["need"]:
-            data = _read(sources[need["source"]], need["offset"], need["length"])
-            part = {"source": need["source"], "offset": need["offset"]}
-            parts.append(part | {"data": b64encode(data).decode()})
-        body = {**options, "size": size, "state": reply["state"], "parts": parts}
-        yield (reply := exchange(post, "/v1/admin/import", body))
-
-
-def _read(file: IO[bytes], offset: int, length: int) -> bytes:
-    file.seek(offset)
-    if len(data := file.read(length)) < length:
-        raise BadInput("The file shrank while it was read.", "Run the import again.", "changed")
-    return data
-
-
-def _unpack(file: IO[bytes], scratch: IO[bytes], order: dict[str, Any]) -> None:
-    def chunks() -> Iterator[bytes]:
-        yield b64decode(order["before"])
-        end = order["offset"] + order["length"]
-        for at in range(order["offset"], end, _CHUNK):
-            yield _read(file, at, min(_CHUNK, end - at))
-        yield b64decode(order["after"])
-
-    damaged = BadInput(
-        "The file is not a readable XLSX workbook: its compressed data is damaged.",
-        "Open it in a spreadsheet program, and save it again as XLSX or CSV UTF-8.",
-        "bad_file",
-    )
-    stream, left = zlib.decompressobj(16 + zlib.MAX_WBITS), order["size"]
-    try:
-        for chunk in chunks():
-            while chunk and not stream.eof:
-                left -= scratch.write(stream.decompress(chunk, _CHUNK))
-                chunk = stream.unconsumed_tail
-                if left < 0:
-                    raise damaged
-    except zlib.error:
-        raise damaged from None
-    if left or not stream.eof:
-        raise damaged

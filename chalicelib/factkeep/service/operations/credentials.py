@@ -49,6 +49,16 @@ def key_view(key: ApiKey) -> KeyView:
     return cast(KeyView, {name: getattr(key, name) for name in KeyView.__annotations__})
 
 
+def first_agent() -> Agent:
+    """The agent that a new store starts with."""
+    return Agent(
+        "assistant",
+        new_uid(),
+        True,
+        {"thread": "write", "user": "write", "project": "read", "organization": "read"},
+    )
+
+
 class Credentials:
     def __init__(self, directory: Directory, auth: Authenticator, clock: Clock) -> None:
         self._directory = directory
@@ -163,12 +173,7 @@ class Credentials:
         agents = self._directory.agents(project.uid)
         if old_agent := agents.get("assistant"):
             return project, old_agent.record, writes
-        agent = Agent(
-            "assistant",
-            new_uid(),
-            True,
-            {"thread": "write", "user": "write", "project": "read", "organization": "read"},
-        )
+        agent = first_agent()
         return project, agent, [*writes, agents.put(agent)]
 
     def _add(self, key: ApiKey) -> None:

@@ -2,14 +2,14 @@
 
 from base64 import b64encode
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct, field
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from typing_extensions import TypedDict
 
-from factkeep.files.records import FORMAT, record_of
+from factkeep.files.rows import FORMAT
 from factkeep.files.words import Language
 from factkeep.files.writing import CONTENT_TYPES, FileFormat, Layout, write_piece
 from factkeep.files.xlsx import Archive
@@ -19,6 +19,7 @@ from factkeep.service.domain.cursors import make_cursor, read_cursor
 from factkeep.service.domain.facts import Fact, Scope
 from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.inputs import Input
+from factkeep.service.operations.export_stamps import agent_stamp, fact_stamp
 from factkeep.service.operations.projects import agent_view
 from factkeep.service.storage.addresses import space_of
 from factkeep.service.storage.directory import Directory
@@ -29,9 +30,15 @@ from factkeep.service.storage.export_scan import (
     private_facts,
 )
 from factkeep.service.storage.facts import FactStore, Stored
+from factkeep.service.storage.store_id import ensure_store_id
 
 # About what a record takes besides its value and description.
-_RECORD_BYTES = 400
+_RECORD_BYTES = 450
+_FIELDS = (
+    *("scope", "key", "value", "description", "user", "thread", "memory_type", "source"),
+    *("confidence", "locked", "expires_at", "happened_at", "created_at", "updated_at"),
+)
+_IF_SET = ("cites", "said_at")
 _PRIVATE: tuple[Scope, ...] = ("thread", "user")
 
 
@@ -133,7 +140,9 @@ class Exporter:
 
     def _everything(self, start: _Position) -> _Steps:
         """The organization's facts come last, since their authors belong to the projects."""
-        past_projects = "~"
+        past_projects, finished = "~", "~~"
+        if start.project == finished:
+            return
         projects = self._directory.projects
         begun = [found] if start.project and (found := projects.get(start.project)) else []
         for rows in (begun, projects.scan(start.project, 100)):
@@ -142,6 +151,8 @@ class Exporter:
                     yield from self._whole(project, start)
         resumed = start if start.project == past_projects else _Position(past_projects)
         yield from self._shared("organization", "", True, resumed)
+        # Without this line an import knows that the file was cut.
+        yield {"format": FORMAT, "type": "end"}, _Position(finished)
 
     def _whole(self, project: Project, start: _Position) -> _Steps:
         if start.project != project.id:
@@ -159,13 +170,14 @@ class Exporter:
         for agent, _ in self._directory.agents(project.uid).scan(start.scan.ref):
             record: _Record = {"format": FORMAT, "type": "agent", **agent_view(agent)}
             record["agent"] = record.pop("id")
+            record["export_stamp"] = str(agent_stamp(project.uid, agent))
             yield record, start._replace(scan=ScanPosition(ref=agent.id))
 
     def _shared(self, scope: Scope, project_uid: str, authors: bool, start: _Position) -> _Steps:
         now = self._clock()
         for stored in self._facts.scan(space_of(scope, project_uid), start.scan.ref):
             fact = stored.fact if authors else replace(stored.fact, updated_by=None)
-            record = _record(fact) if fact.live(now) else None
+            record = self._record(stored, fact) if fact.live(now) else None
             yield record, start._replace(scan=ScanPosition(ref=stored.ref))
 
     def _private(
@@ -179,7 +191,7 @@ class Exporter:
             if stored is None or not stored.fact.live(now):
                 yield None, position
             elif user is None:
-                yield _record(stored.fact), position
+                yield self._record(stored, stored.fact), position
             else:
                 yield from self._with_history(stored, position, lambda _: True)
 
@@ -205,7 +217,7 @@ class Exporter:
     ) -> _Steps:
         fact, now = stored.fact, self._clock()
         if fact.live(now) or stored.restorable(now):
-            record = _record(fact) if fact.live(now) else _revision(fact)
+            record = self._record(stored, fact) if fact.live(now) else _revision(fact)
             position = position._replace(version=fact.version)
             yield record if keep(fact) else None, position
             yield from self._history(stored, position, keep)
@@ -219,18 +231,28 @@ class Exporter:
             for fact in self._facts.history(stored, self._clock(), start.version):
                 yield _revision(fact) if keep(fact) else None, start._replace(version=fact.version)
 
+    def _record(self, stored: Stored, fact: Fact) -> _Record:
+        origin = self._store_id if fact.scope == "organization" else stored.space.project
+        return {"format": FORMAT, **_fields(fact), "export_stamp": str(fact_stamp(origin, fact))}
+
+    @cached_property
+    def _store_id(self) -> str:
+        return ensure_store_id(self._facts.table)
+
 
 def _chain(sections: list[_Section], start: _Position) -> _Steps:
     for number, section in enumerate(sections[start.section :], start.section):
         yield from section(start if number == start.section else _Position(start.project, number))
 
 
-def _record(fact: Fact) -> _Record:
-    return {"format": FORMAT, **record_of(fact)}
+def _fields(fact: Fact) -> _Record:
+    record = {name: getattr(fact, name) for name in _FIELDS}
+    record["updated_by"] = asdict(fact.updated_by) if fact.updated_by else None
+    return record | {name: given for name in _IF_SET if (given := getattr(fact, name))}
 
 
 def _revision(fact: Fact) -> _Record:
-    return {"format": FORMAT, "type": "revision", "action": fact.action, **record_of(fact)}
+    return {"format": FORMAT, "type": "revision", "action": fact.action, **_fields(fact)}
 
 
 def _weight(record: _Record) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from factkeep.service.storage import registry
-from factkeep.service.storage.addresses import Space
+from factkeep.service.storage.addresses import Space, space_of
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
 from factkeep.service.storage.layout import FACT
 from factkeep.service.storage.table import LAST, Item, Range, Table, scan
@@ -53,6 +53,15 @@ def private_facts(
                     stored = stored_from(space, item)
                     yield stored, ScanPosition(part, entry, stored.ref)
         yield None, ScanPosition(part, _entry(rows[-1]) + LAST)
+
+
+def holds_facts(facts: FactStore, uid: str | None, now: float) -> bool:
+    """Whether a project, or with no uid the organization, has any live fact."""
+    shared = facts.scan(space_of("project" if uid else "organization", uid or ""), page=_FIRST_PAGE)
+    if any(stored.fact.live(now) for stored in shared):
+        return True
+    steps = private_facts(facts, uid, None, ("thread", "user"), ScanPosition()) if uid else ()
+    return any(stored and stored.fact.live(now) for stored, _ in steps)
 
 
 def authored_facts(

@@ -1,7 +1,10 @@
 """The one way a fact changes: read it, decide, and commit on condition that it is unchanged."""
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -14,6 +17,7 @@ from factkeep.service.storage.facts import Change, FactStore, Stored, revisions_
 from factkeep.service.storage.journal import entry_key, head_keys, journal_shard
 from factkeep.service.storage.receipts import Receipt, find_receipt, keep_receipt
 from factkeep.service.storage.table import Delete, Write, WriteConflict, try_write
+from factkeep.service.storage.transactions import cut_to_fit
 from factkeep.service.storage.versions import VersionClock
 
 # What fits in a DynamoDB transaction beside the fact's own writes.
@@ -40,6 +44,23 @@ class Origin(NamedTuple):
     call_id: str | None = None
     also: Sequence[Write] = ()
     """What commits with the change, such as its audit event. With no change, it is not written."""
+    at: str | None = None
+    """When it was made, if not now."""
+
+
+class Edit(NamedTuple):
+    """One change of a batch. Its `decide` does not delete, and may be asked more than once."""
+
+    space: Space
+    ref: str
+    decide: Decide
+    origin: Origin
+    first_origin: Origin
+    """Used instead where the fact has no past here: one moved from elsewhere keeps its own."""
+
+    def origin_for(self, found: Found) -> Origin:
+        has_past = found.live or (found.stored and self.space.shared)
+        return self.origin if has_past else self.first_origin
 
 
 class WriteResult(NamedTuple):
@@ -80,16 +101,69 @@ class Writer:
         try:
             for _ in attempts(deadline):
                 stored, variants = self._facts.get_with_variants(space, ref)
-                now = self._clock()
-                found = Found(
-                    stored.fact if stored and stored.fact.live(now) else None, stored, now
-                )
+                found = _found(stored, now := self._clock())
                 attempt = _Attempt(self, space, ref, found, origin, draft, purge)
                 if outcome := attempt.run(decide, action, deadline):
                     return outcome._replace(variants=[t.fact for t in variants if t.fact.live(now)])
         finally:
             lock.release()
         raise Busy
+
+    def find(self, edits: Sequence[Edit]) -> list[Found]:
+        now = self._clock()
+        return [_found(each, now) for each in self._facts.get([edit[:2] for edit in edits])]
+
+    def change_many(self, edits: Sequence[Edit], action: Action) -> None:
+        """As `change` for each, in few transactions, and not atomically as a whole."""
+        # A space's writes take turns at its journal, so each space stays with one thread.
+        shares: dict[int, list[Edit]] = defaultdict(list)
+        for edit in sorted(edits, key=lambda edit: edit.space.pk):
+            shares[hash(edit.space.pk) % self.table.shards].append(edit)
+        with ThreadPoolExecutor(self.table.shards, "batch") as pool:
+            work = [
+                pool.submit(copy_context().run, self._change_share, share, action)
+                for share in shares.values()
+            ]
+        for share_done in work:
+            share_done.result()
+
+    def _change_share(self, edits: list[Edit], action: Action) -> None:
+        most, pauses = self.table.max_writes, attempts()
+        while edits:
+            # A transaction takes an item once, so a fact's second edit waits for its first.
+            firsts: dict[tuple[str, str], Edit] = {}
+            later = [e for e in edits if firsts.setdefault((e.space.pk, e.ref), e) is not e]
+            if lost := self._try_edits([*firsts.values()], action, most):
+                if next(pauses, Busy) is Busy:
+                    raise Busy
+                # Others are writing here too, and a smaller transaction meets fewer of them.
+                most //= 4
+            edits = lost + later
+
+    def _try_edits(self, edits: list[Edit], action: Action, most_writes: int) -> list[Edit]:
+        """Returns those that met another writer."""
+        planned: list[tuple[Edit, Found, Fact, Origin]] = []
+        for edit, found in zip(edits, self.find(edits), strict=True):
+            if (wanted := edit.decide(found)) is None or wanted is found.live:
+                continue
+            origin = edit.origin_for(found)
+            if found.stored and not found.live and not edit.space.shared:
+                # An expired fact's history must go with it, which `change` sees to.
+                self.change(edit.space, edit.ref, edit.decide, origin, action=action)
+            else:
+                planned.append((edit, found, wanted, origin))
+        changes = [Change(e.space, e.ref, f.stored, w, o.project_uid) for e, f, w, o in planned]
+        lost: list[Edit] = []
+        for part in cut_to_fit(changes, most_writes, self.table.max_write_bytes):
+            now = self._clock()
+            version, moment = self.next_version(now, *(c.before for c in changes[part])), iso(now)
+            stamped = [
+                change._replace(after=_stamped(wanted, action, version, moment, origin))
+                for change, (_, _, wanted, origin) in zip(changes[part], planned[part], strict=True)
+            ]
+            if not self.commit(stamped, version, now):
+                lost += (edit for edit, *_ in planned[part])
+        return lost
 
     def commit(
         self, changes: Sequence[Change], version: str, now: float, also: Sequence[Write] = ()
@@ -185,18 +259,16 @@ class _Attempt(NamedTuple):
     ) -> tuple[WriteResult, Fact | None]:
         """The reply, and what will be stored."""
         live, _, now = self.found
-        written = {"version": version, "updated_at": iso(now), "updated_by": self.origin.author}
         if wanted is not None:
             status: Action = "updated" if live else "created"
-            created_at = wanted.created_at or iso(now)
-            after = replace(wanted, created_at=created_at, action=action or status, **written)
+            after = _stamped(wanted, action or status, version, iso(now), self.origin)
             return WriteResult(status, after), after
         if self.purge:
             return WriteResult("deleted", None), None
         if live is None:
             return WriteResult("unchanged", None), None
-        kept = replace(live, action="deleted", **written) if self.space.shared else None
-        return WriteResult("deleted", None), kept
+        kept = _stamped(live, "deleted", version, iso(now), self.origin)
+        return WriteResult("deleted", None), kept if self.space.shared else None
 
     def _forget_history(self, deadline: Deadline) -> list[Write]:
         """A long history goes before its fact, so that a crash leaves no history without one."""
@@ -222,6 +294,21 @@ class _Attempt(NamedTuple):
                 expires_at=receipt.expires_at,
             )
         return WriteResult(receipt.status, fact)
+
+
+def _found(stored: Stored | None, now: float) -> Found:
+    return Found(stored.fact if stored and stored.fact.live(now) else None, stored, now)
+
+
+def _stamped(fact: Fact, action: Action, version: str, now: str, origin: Origin) -> Fact:
+    return replace(
+        fact,
+        action=action,
+        version=version,
+        created_at=fact.created_at or now,
+        updated_at=origin.at or now,
+        updated_by=origin.author,
+    )
 
 
 def _receipt(outcome: WriteResult, version: str) -> Receipt:

@@ -2,7 +2,6 @@
 
 from typing import cast
 
-from factkeep.files.columns import UnknownColumns
 from factkeep.service.api.errors import error_response
 from factkeep.service.api.routes.projects import PROJECT
 from factkeep.service.api.routing import route
@@ -10,23 +9,29 @@ from factkeep.service.bootstrap import Service
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.identity import AdminCaller, ProjectAdmin
 from factkeep.service.operations.exporting import BackupRequest, ExportPiece, ExportRequest
-from factkeep.service.operations.importing_protocol import (
+from factkeep.service.operations.importing.protocol import (
     ImportReply,
     ImportRequest,
     RestoreRequest,
+)
+from factkeep.service.operations.importing.uploads import (
+    ReadReply,
+    ReadRequest,
+    UnreadableFile,
+    read_upload,
 )
 
 
 @route("POST", f"{PROJECT}/import")
 def import_facts(service: Service, project: ProjectAdmin, body: ImportRequest) -> ImportReply:
-    """Check a file of facts, then write it. Repeat with what the reply needs until done."""
-    return _advance(service, project.admin, project.project.id, body, confined=True)
+    """Check a batch of records, and write it if none is bad."""
+    return service.importer.batch(project.admin, project.project.id, body, confined=True)
 
 
 @route("POST", "/v1/admin/import")
 def import_all(service: Service, admin: AdminCaller, body: RestoreRequest) -> ImportReply:
-    """Import a file whose rows may name their projects, such as an export of everything."""
-    return _advance(service, admin, body.project or admin.project, body, confined=False)
+    """Import a batch of records that may name their projects, as a full backup's do."""
+    return service.importer.batch(admin, body.project or admin.project, body, confined=False)
 
 
 @route("POST", f"{PROJECT}/export", viewer=True)
@@ -41,18 +46,12 @@ def export_all(service: Service, admin: AdminCaller, body: BackupRequest) -> Exp
     return service.exporter.everything(admin, body)
 
 
-def _advance(
-    service: Service,
-    admin: AdminCaller,
-    project: str | None,
-    body: ImportRequest,
-    *,
-    confined: bool,
-) -> ImportReply:
+@route("POST", "/v1/admin/import/read")
+def read_file(admin: AdminCaller, body: ReadRequest) -> ReadReply:
+    """Turn a CSV, XLSX or JSON file into batches of records to import. Nothing is stored."""
     try:
-        return service.importer.advance(admin, project, body, confined=confined)
-    except UnknownColumns as error:
-        # With their names, so that a page can offer to leave them out.
+        return read_upload(body)
+    except UnreadableFile as error:
         content = {"error": {**error.as_json(), "columns": error.columns}}
         refusal = BadInput(error.message, error.hint, code=error.code)
-        return cast(ImportReply, error_response(refusal, content))
+        return cast(ReadReply, error_response(refusal, content))

@@ -1,0 +1,1 @@
+"""Importing batches of plain records. docs/import-export.md describes the exchange."""
