@@ -30,5 +30,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except CommandError as error:
         print(f"factkeep: {error}", file=sys.stderr)
         return 1
+    except ModuleNotFoundError as error:
+        from factkeep.client.errors import full_package_needed
+
+        print(f"factkeep: {full_package_needed(error)}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt:
         return 130

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
-from functools import partial
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 from factkeep.cli import CommandError, Commands
@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 Action = Callable[["Admin", Namespace], int | None]
 SCOPES = ("thread", "user", "project", "organization")
 
-_SETTINGS = "Reads the service's address from FACTKEEP_URL, and an admin key from FACTKEEP_KEY."
+_SETTINGS = (
+    "Without --data, reads the service's address from FACTKEEP_URL, "
+    "and an admin key from FACTKEEP_KEY."
+)
 _BROKEN_PIPE = 141
 
 
@@ -38,12 +41,21 @@ def command(
     description = summary[0].upper() + summary[1:] + "."
     parser = commands.add_parser(name, help=summary, description=description, epilog=_SETTINGS)
     if project:
-        parser.add_argument("-p", "--project", required=True)
+        parser.add_argument("-p", "--project", help="needed unless --data is given: then `default`")
     if harmful:
         parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
     if json:
         parser.add_argument("--json", action="store_true", help="print JSON, for scripts")
-    parser.set_defaults(run=partial(_run, action))
+    parser.add_argument("--data", metavar="DIR", help="use this folder, with no server or key")
+
+    def run(options: Namespace) -> int | None:
+        if project and options.project is None:
+            if options.data is None:
+                parser.error("the following arguments are required: -p/--project")
+            options.project = "default"
+        return _run(action, options)
+
+    parser.set_defaults(run=run)
     return parser
 
 
@@ -62,6 +74,18 @@ def given(options: Namespace, *names: str) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
+def _check_folder(folder: Path) -> None:
+    """Opening a mistyped folder would make a store there, and show it as empty."""
+    from factkeep.service.storage.sqlite import FILE_NAME
+
+    if not (folder / FILE_NAME).exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise CommandError(
+            printable(
+                f"{folder} is not a factkeep data folder. To start one, name an empty folder."
+            )
+        )
+
+
 def _run(action: Action, options: Namespace) -> int | None:
     from factkeep import Admin, FactkeepError
 
@@ -69,7 +93,9 @@ def _run(action: Action, options: Namespace) -> int | None:
     sys.modules.setdefault("httpx._main", None)  # type: ignore[arg-type]
 
     try:
-        with Admin() as admin:
+        if options.data is not None:
+            _check_folder(Path(options.data).expanduser())
+        with Admin(data=options.data) as admin:
             status = action(admin, options)
         sys.stdout.flush()
     except FactkeepError as error:

@@ -6,7 +6,7 @@ from datetime import date
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
-from factkeep.client.errors import BadInput, Unauthenticated, error_from
+from factkeep.client.errors import BadInput, Unauthenticated, error_from, full_package_needed
 from factkeep.client.exact import encode, not_unicode
 from factkeep.client.plans import Call, Plan, Runner, Transport, operation
 
@@ -40,8 +40,10 @@ class Client(Runner):
         if transport is not None:
             self._transport = transport
         elif data is not None:
-            from factkeep.local.in_process import InProcessTransport
-
+            try:
+                from factkeep.local.in_process import InProcessTransport
+            except ModuleNotFoundError as error:
+                raise full_package_needed(error) from None
             self._transport = InProcessTransport(data)
         else:
             from factkeep.client.http import HttpTransport

@@ -82,6 +82,18 @@ _KINDS: dict[int, type[FactkeepError]] = {
 }
 
 
+def full_package_needed(missing: ModuleNotFoundError) -> FactkeepError:
+    """The error for a module that factkeep-client leaves out. Any other is raised as it is."""
+    if not (missing.name or "").startswith(("factkeep.local", "factkeep.service")):
+        raise missing
+    return FactkeepError(
+        "Only factkeep-client is installed. Serving, data folders and the search model need the "
+        "full package.",
+        "Install factkeep in its place, or call a service by its URL.",
+        "full_package_needed",
+    )
+
+
 def error_from(status: int, body: bytes) -> FactkeepError:
     kind = _KINDS.get(status, Unavailable if status >= 500 else FactkeepError)
     try:
