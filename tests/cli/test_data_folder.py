@@ -141,7 +141,7 @@ def test_a_backup_of_a_busy_server_restores_with_keys_and_history(run, tmp_path)
         ivan, admin = Memory(site.url, key, user="ivan"), Admin(site.url, ADMIN_KEY)
         kept = sorted(fact.key for fact in ivan.facts() if fact.key != "city")
         assert len(kept) >= before and kept == saved[: len(kept)]
-        [city] = admin.facts("default", search="city")
+        [city] = (fact for fact in admin.facts("default") if fact.key == "city")
         assert [past.value for past in admin.history("default", city.id)] == ["Perm", "Kazan"]
         assert ivan.search("Perm")[0].key == "city"
         assert ivan.save("city", "Ufa").status == "updated"

@@ -1,5 +1,6 @@
 """The OpenAPI document, generated from the routes and their models."""
 
+import json
 import re
 from collections.abc import Iterator
 from functools import cache
@@ -61,6 +62,9 @@ def openapi() -> Json:
     for kind, mode in wanted:
         if mode == "validation":
             _allow_null(kind, shared["$defs"][kind.__name__])
+    for schema in shared["$defs"].values():
+        for field in schema.get("properties", {}).values():
+            _suit_generators(field)
     paths: Json = {}
     for route in routes:
         paths.setdefault(route.path, {})[route.method.lower()] = _operation(route, schemas)
@@ -93,6 +97,16 @@ def _allow_null(model: type[Input], schema: Json) -> None:
         if not model.model_fields[name].is_required() and "anyOf" not in field:
             default = {"default": field.pop("default")} if "default" in field else {}
             fields[name] = {"anyOf": [field, {"type": "null"}], **default}
+
+
+def _suit_generators(field: Json) -> None:
+    """openapi-typescript makes a field with a `default` required, and a bare object empty."""
+    if (default := field.pop("default", None)) is not None:
+        described = f"{field.get('description', '')} Default: `{json.dumps(default)}`."
+        field["description"] = described.lstrip()
+    for choice in (field, *field.get("anyOf", ())):
+        if isinstance(choice.get("type"), list) and "object" in choice["type"]:
+            choice["additionalProperties"] = True
 
 
 def _operation(route: Route, schemas: dict[Any, Json]) -> Json:
