@@ -1,7 +1,13 @@
-PYTHON ?= python3
+# The first Python that onnxruntime has wheels for, or else the first that is new enough.
+PYTHONS := python3 python3.14 python3.13 python3.12 python3.11 python3.15
+first = $(shell for name in $(PYTHONS); do \
+	$$name -c 'import platform, sys; sys.exit(not ($(1)))' 2>/dev/null && echo $$name && break; done)
+NEW_ENOUGH := sys.version_info >= (3, 11)
+COMPLETE := $(NEW_ENOUGH) and sys.version_info < (3, 15) and (sys.platform, platform.machine()) != ("darwin", "x86_64")
+PYTHON ?= $(or $(call first,$(COMPLETE)),$(call first,$(NEW_ENOUGH)),python3)
 BIN := .venv/bin
 
-.PHONY: run test lint bench package lock
+.PHONY: run test lint bench package wheels lock
 
 # For example: make run ARGS="--port 9000"
 run: .venv/installed
@@ -24,6 +30,10 @@ bench: .venv/installed-dev
 package: .venv/installed-dev
 	$(BIN)/python -m infra package
 
+wheels: $(BIN)/uv
+	$(BIN)/uv build --quiet --wheel --out-dir dist .
+	$(BIN)/uv build --quiet --wheel --out-dir dist packages/factkeep-client
+
 # Pins what pyproject.toml allows. It keeps the present pins, unless ARGS=--upgrade.
 lock: $(BIN)/uv
 	$(BIN)/uv pip compile $(LOCK) $(ARGS) --all-extras --group dev -c requirements.txt -o requirements-dev.txt
@@ -34,7 +44,7 @@ $(BIN)/uv:
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --constraint requirements-dev.txt uv
 
-.venv/installed: pyproject.toml requirements-dev.txt | $(BIN)/uv
+.venv/installed: pyproject.toml hatch_build.py requirements-dev.txt | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --constraint requirements-dev.txt --editable .
 	@touch $@
 

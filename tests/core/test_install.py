@@ -1,15 +1,11 @@
 """The product as users get it: installed outside the checkout, with no extras."""
 
 import subprocess
-import sys
-from pathlib import Path
 
 import pytest
 
+from tests.support.installing import ROOT, install, uv
 from tests.support.servers import serve
-
-ROOT = Path(__file__).parents[2]
-
 
 HOST_APP = """
 from chalice import Chalice
@@ -30,10 +26,6 @@ with Client(app) as client:
 """
 
 
-def uv(*arguments):
-    subprocess.run([sys.executable, "-m", "uv", "--quiet", *arguments], check=True)
-
-
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_serves_and_runs_inside_another_chalice_app(source, tmp_path):
     if source == "wheel":
@@ -43,10 +35,7 @@ def test_an_installed_copy_serves_and_runs_inside_another_chalice_app(source, tm
         package = f"git+{ROOT.as_uri()}"
     else:
         pytest.skip("This copy of the source is not a git checkout.")
-    programs = tmp_path / "venv" / "bin"
-    uv("venv", "--python", sys.executable, programs.parent)
-    pins = ROOT / "requirements-dev.txt"
-    uv("pip", "install", "--python", programs / "python", "--constraint", pins, package)
+    programs = install(package, tmp_path / "venv")
 
     with serve(command=[programs / "factkeep"], cwd=tmp_path) as site:
         agent = site.agent().at("ivan")
