@@ -3,7 +3,7 @@
 The service uses it for MCP's text, and the client for the results of a model's calls.
 """
 
-from datetime import UTC, tzinfo
+from datetime import UTC, datetime, tzinfo
 from typing import Any
 
 import msgspec
@@ -33,6 +33,8 @@ def compact(reply: bytes, zone: tzinfo = UTC) -> str:
             continue
         if name == "facts":
             shown |= _listing([_fact(fact, zone, brief=True) for fact in _read_many(content)])
+        elif name == "messages":
+            shown[name] = [_message(message, zone) for message in msgspec.json.decode(content)]
         elif name in ("fact", "previous"):
             shown[name] = _fact(_read(content), zone)
         elif name in ("similar", "others", "earlier"):
@@ -65,6 +67,13 @@ def _fact(fields: _Fields, zone: tzinfo, *, brief: bool = False) -> dict[str, An
     if "version" in other and not brief:
         fact["version"] = other["version"]
     return fact
+
+
+def _message(fields: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
+    """The handle stands for the id and the thread, which mean nothing to a model."""
+    at = f"{datetime.fromisoformat(fields['at']).astimezone(zone):%Y-%m-%d %H:%M}"
+    kept = ("role", "name", "text", "truncated", "handle")
+    return {"at": at} | {name: fields[name] for name in kept if fields.get(name)}
 
 
 def _listing(facts: list[dict[str, Any]]) -> dict[str, Any]:

@@ -57,7 +57,7 @@ Position = dict[int, Head]
 
 
 def shard_count(space: Space) -> int:
-    return 8 if space.shared else 4
+    return 1 if space.conversations else 8 if space.shared else 4
 
 
 def journal_shard(space: Space, ref: str) -> int:

@@ -54,7 +54,7 @@ def _removal(table: Table, space: Space, position: Position, rows: list[Item]) -
     # DynamoDB may show a head before the rest of its transaction. A condition on that entry and
     # its facts waits for them, so that no fact lands in a space that has left the registry.
     named = {ref for row in rows if row.key in last for ref in refs_of(row)}
-    writes: list[Write] = [Check(space.fact_key(ref), None) for ref in named]
+    writes: list[Write] = [Check(space.record_key(ref), None) for ref in named]
     writes += (Delete(row.key) for row in rows if row.key not in last)
     found = {row.key for row in rows}
     final: list[Write] = [Delete(key) if key in found else Check(key, None) for key in last]

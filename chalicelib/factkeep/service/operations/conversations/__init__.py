@@ -1,0 +1,1 @@
+"""Recording messages, learning facts from them, and forgetting them."""

@@ -1,0 +1,1 @@
+"""Finding what was said. Of these modules, only `searcher` loads without numpy."""

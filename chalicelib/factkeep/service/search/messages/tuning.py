@@ -1,0 +1,35 @@
+"""The constants that rank messages. `make bench ARGS=conversations` shows what they trade."""
+
+# What a passage's own score is made of. Words keep details, the sentence keeps the topic, and
+# keywords are best at names and numbers.
+WORDS, SENTENCE, KEYWORDS = 1.0, 0.5, 2.0
+# BM25's: how fast repeats stop counting, and how much a long passage is discounted.
+BM25_K1, BM25_B = 1.2, 0.4
+MOST_TERMS = 64
+# How many passages, with their neighbours, are compared word by word. More is slower.
+FINALISTS = 80
+# How many evenly spread passages show what a word's match is worth by chance.
+SAMPLE = 48
+
+# What a passage takes from the one before it, if that asks a question and if not; from the one
+# after it; and from those two away. More finds terse replies, and fills the block with context.
+FROM_QUESTION, FROM_BEFORE, FROM_AFTER, FROM_FARTHER = 0.85, 0.5, 0.3, 0.3
+# What it takes from the best passage of its thread, since a conversation keeps to a topic.
+FROM_THREAD = 0.35
+
+# Added to a score, where the best one is 1.
+# For being said in the period that the query names, and by the speaker that it names.
+IN_PERIOD, BY_SPEAKER = 0.4, 0.22
+# For being the user's words, not the assistant's; and for not ending with a question.
+BY_USER, STATES = 0.08, 0.08
+# From the oldest to the newest: always, and where the query asks for the latest or the first.
+RECENT, IN_ORDER = 0.03, 0.15
+# People tell of an event soon after it, so what is said so many days later still counts, by half.
+DAYS_LATER = 7
+
+# The best match must reach this, or nothing is returned. Lower lets more unrelated talk in.
+LEAST_EVIDENCE = 0.0
+
+# A message seems to state a fact if it holds this share of the value's words, or has this cosine
+# with it. Lower names more messages at a delete, and keeps more of them from extraction.
+STATING_WORDS, STATING_MEANING = 0.5, 0.7
