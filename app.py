@@ -4,6 +4,7 @@
 import gc
 import sys
 from pathlib import Path
+from typing import Any
 
 # Chalice packs chalicelib/ as it is, and the package lies inside it.
 sys.path.insert(0, str(Path(__file__).with_name("chalicelib")))
@@ -21,3 +22,9 @@ gc.enable()
 @app.schedule("rate(1 minute)")
 def maintenance(event: object) -> dict[str, bool]:
     return app.background.on_schedule()
+
+
+@app.lambda_function()
+def worker(event: dict[str, Any], context: object) -> dict[str, bool]:
+    """The stack feeds it from the table's stream and from SQS."""
+    return app.background.on_records(event)

@@ -166,12 +166,27 @@ class Stack:
             reason = reply.get("StatusReason", "")
             if any(words in reason for words in _NO_CHANGES):
                 return None
-            raise InfraError(f"CloudFormation refused the change to {self.name}: {reason}")
+            refusal = f"CloudFormation refused the change to {self.name}: {reason}"
+            raise InfraError("\n".join([refusal, *self._failed_validations(change_set)]))
         rows = reply.get("Changes", [])
         while token := reply.get("NextToken"):
             reply = self._describe(change_set, NextToken=token)
             rows += reply["Changes"]
         return ChangeSet(change_set, [_change(row["ResourceChange"]) for row in rows])
+
+    def _failed_validations(self, change_set: str) -> list[str]:
+        """Their causes are only in the change set's events, which go when it is discarded."""
+        try:
+            events = self.client.describe_events(
+                ChangeSetName=change_set, Filters={"FailedEvents": True}
+            )["OperationEvents"]
+        except ClientError as error:
+            return [f"DescribeEvents would tell more, and failed with {code_of(error)}."]
+        return [
+            f"{event.get('LogicalResourceId', self.name)}: {reason}"
+            for event in events
+            if (reason := event.get("ValidationStatusReason") or event.get("HookStatusReason"))
+        ]
 
     def _discard(self, change_set: str) -> None:
         self.client.delete_change_set(ChangeSetName=change_set)

@@ -9,6 +9,7 @@ from factkeep.service.domain.admin_inputs import NewKey
 from factkeep.service.domain.identity import AdminCaller
 from factkeep.service.settings import Settings
 from factkeep.service.storage.dynamodb import DynamoTable, make_client
+from factkeep.service.storage.migration import FORMAT
 from infra import tables
 from infra.account import Account
 from infra.cloudformation import Change, ChangeSet, Stack, State
@@ -51,6 +52,7 @@ class Deployment:
     def plan(self, package: Package) -> str:
         state = self._stack.settled()
         exists = bool(state and state.exists)
+        self._check_concurrency(state if exists else None)
         if not exists and self._table_to_adopt():
             return f"would be created around the existing table {self._tenant.table_name}"
         if state and not exists and state.status.endswith("ROLLBACK_COMPLETE"):
@@ -64,6 +66,7 @@ class Deployment:
 
     def deploy(self, package: Package) -> str:
         state = self._stack.ready()
+        self._check_concurrency(state)
         outcome = "updated" if state and "TableName" in state.outputs else "created"
         if state is None and (table := self._table_to_adopt()):
             state = self._adopt(table)
@@ -73,6 +76,7 @@ class Deployment:
                 outcome = "unchanged"
             else:
                 self._review(change_set)
+                self._account.wait_for_turn(change_set.changes)
                 state = self._stack.execute(change_set)
         assert state is not None
         self._stack.client.set_stack_policy(
@@ -160,6 +164,10 @@ class Deployment:
             raise InfraError(f"The tenant is not deployed in {self._tenant.region}: {stack}.")
         return state
 
+    def _check_concurrency(self, state: State | None) -> None:
+        reserved = int(state.parameters.get("MaxConcurrency", 0)) if state else 0
+        self._account.check_concurrency(self._tenant.max_concurrency or 0, reserved)
+
     def _table_to_adopt(self) -> Json | None:
         """For a tenant with no stack, which must not start empty by mistake."""
         tenant = self._tenant
@@ -210,6 +218,9 @@ class Deployment:
     @contextmanager
     def _service(self, state: State) -> Iterator[Service]:
         """The product on the tenant's table, with the deployer's own credentials."""
+        if int(state.outputs.get("Format", 1)) < FORMAT:
+            # Opening the table would upgrade it, and the deployed code would then refuse it.
+            raise InfraError("The tenant runs an earlier release. Deploy this one to it first.")
         name = state.outputs["TableName"]
         with closing(DynamoTable(make_client(self._account.session), name)) as table:
             yield Service(Settings.model_validate({"table": name, "model": "off"}), table)

@@ -47,7 +47,7 @@ _UNUSED = (
 )
 _NOT_FOR_LAMBDA = ("adapters", "cli", "client", "local", "__main__.py", "convert.py", "download.py")
 # Besides saving 25 MB, a client starts sooner with few services to list.
-_AWS_SERVICES = {"dynamodb"}
+_AWS_SERVICES = {"dynamodb", "sqs"}
 
 
 @dataclass(frozen=True)

@@ -22,8 +22,8 @@ def adoption(client: Any, kms: Any, table: Json) -> Json:
     """A template of the table as it is.
 
     CloudFormation believes an imported template, so only the truth makes the next update switch
-    on what a restore leaves off (TTL, backups, deletion protection), and not what is on already,
-    which DynamoDB would refuse.
+    on what a restore leaves off (TTL, the stream, backups, deletion protection), and not what
+    is on already, which DynamoDB would refuse.
     """
     name = table["TableName"]
     if table["TableStatus"] != "ACTIVE":
@@ -51,6 +51,8 @@ def adoption(client: Any, kms: Any, table: Json) -> Json:
         managed = kms.describe_key(KeyId="alias/aws/dynamodb")["KeyMetadata"]
         own = key not in (managed["Arn"], managed["KeyId"])
         properties["SSESpecification"] = encryption(key if own else None)
+    if (stream := table.get("StreamSpecification", {})).get("StreamEnabled"):
+        properties["StreamSpecification"] = {"StreamViewType": stream["StreamViewType"]}
     ttl = client.describe_time_to_live(TableName=name)["TimeToLiveDescription"]
     if ttl["TimeToLiveStatus"] in ("ENABLED", "ENABLING"):
         enabled = {"AttributeName": ttl["AttributeName"], "Enabled": True}

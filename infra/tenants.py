@@ -85,6 +85,7 @@ class Tenant(_Section):
     rate_limit: int = Field(default=500, ge=1)
     burst_limit: int = Field(default=1_000, ge=1)
     max_concurrency: int | None = Field(default=None, ge=1)
+    max_workers: int = Field(default=2, ge=2, le=1_000)
     log_retention_days: Retention = 30
     log_level: Annotated[
         Literal["INFO", "WARNING", "ERROR"], BeforeValidator(lambda given: str(given).upper())
@@ -135,6 +136,7 @@ class Tenant(_Section):
             "RateLimit": self.rate_limit,
             "BurstLimit": self.burst_limit,
             "MaxConcurrency": self.max_concurrency or 0,
+            "MaxWorkers": self.max_workers,
             "LogRetentionDays": self.log_retention_days,
             "LogLevel": self.log_level,
             "HistoryDays": self.history_days,

@@ -4,7 +4,6 @@ import json
 import re
 
 from factkeep.service.api.errors import error_response
-from factkeep.service.api.messages import request_too_large
 from factkeep.service.domain import errors
 from infra.stack.language import Json, attribute, ref, resource, sub, waive, when
 
@@ -17,9 +16,9 @@ _ACCESS_LOG = {
     "duration_ms": "$context.responseLatency",
     "gateway_error": "$context.error.responseType",
 }
+# The gateway's 413, for a request over 10 MB, cannot be reworded.
 _REFUSALS = {
     "THROTTLED": errors.Busy("This tenant's limit of requests a second has been reached."),
-    "REQUEST_TOO_LARGE": request_too_large(),
     "INTEGRATION_TIMEOUT": errors.Unavailable("The call took longer than the gateway waits."),
     "DEFAULT_4XX": errors.BadInput(
         "The gateway refused the request.", "Check the address, the method and the headers."

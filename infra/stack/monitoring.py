@@ -4,14 +4,15 @@ import json
 from typing import Any, NamedTuple
 
 from factkeep.service.api.observability import NAMESPACE
-from infra.stack.language import Json, ref, resource, sub, when
+from infra.stack.language import Json, attribute, ref, resource, sub, when
+from infra.stack.workers import QUEUE, WORKER
 
 
 class MetricSource(NamedTuple):
     namespace: str
     dimension: str
     owner: str
-    """The resource or parameter whose name is the dimension's value."""
+    """The resource, attribute or parameter that gives the dimension's value."""
 
     def line(self, metric: str, statistic: str = "Sum") -> list[Any]:
         return [self.namespace, metric, self.dimension, f"${{{self.owner}}}", {"stat": statistic}]
@@ -20,6 +21,8 @@ class MetricSource(NamedTuple):
 _GATEWAY = MetricSource("AWS/ApiGateway", "ApiName", "AWS::StackName")
 _HANDLER = MetricSource("AWS/Lambda", "FunctionName", "APIHandler")
 _MAINTENANCE = MetricSource("AWS/Lambda", "FunctionName", "Maintenance")
+_WORKER = MetricSource("AWS/Lambda", "FunctionName", WORKER)
+_QUEUE = MetricSource("AWS/SQS", "QueueName", f"{QUEUE}.QueueName")
 _TABLE = MetricSource("AWS/DynamoDB", "TableName", "Table")
 _SERVICE = MetricSource(NAMESPACE, "service", "Tenant")
 
@@ -41,6 +44,18 @@ _ALARMS = {
     "Concurrency": Alarm("Lambda has no concurrency left.", _HANDLER, "Throttles", "Sum", 1, 1),
     "MaintenanceFailing": Alarm("Maintenance fails.", _MAINTENANCE, "Errors", "Sum", 3, 2),
     "MaintenanceBehind": Alarm("Maintenance cannot keep up.", _SERVICE, "Behind", "Minimum", 1, 12),
+    "WorkersFailing": Alarm("Background jobs fail.", _WORKER, "Errors", "Sum", 3, 2),
+    "WorkersBehind": Alarm(
+        "Jobs wait for a worker.", _QUEUE, "ApproximateAgeOfOldestMessage", "Maximum", 50, 12
+    ),
+    "StreamBehind": Alarm(
+        "New facts wait ten minutes for their vectors.",
+        _WORKER,
+        "IteratorAge",
+        "Maximum",
+        600_000,
+        1,
+    ),
 }
 
 _GRAPHS = {
@@ -59,6 +74,8 @@ _GRAPHS = {
         _MAINTENANCE.line("Errors"),
         _SERVICE.line("Behind"),
     ],
+    "Workers": [_WORKER.line("ConcurrentExecutions", "Maximum"), _WORKER.line("Errors")],
+    "Wait in the stream, ms": [_WORKER.line("IteratorAge", "Maximum")],
 }
 
 
@@ -80,13 +97,15 @@ def monitoring() -> dict[str, Json]:
 def _alarm(name: str, alarm: Alarm) -> Json:
     notify = when("HasAlarmTopic", [ref("AlarmTopic")])
     kind = "ExtendedStatistic" if alarm.statistic.startswith("p") else "Statistic"
+    owner = alarm.source.owner
+    value = attribute(*owner.split(".")) if "." in owner else ref(owner)
     return resource(
         "CloudWatch::Alarm",
         AlarmName=sub(f"${{AWS::StackName}}.{name}"),
         AlarmDescription=alarm.meaning,
         Namespace=alarm.source.namespace,
         MetricName=alarm.metric,
-        Dimensions=[{"Name": alarm.source.dimension, "Value": ref(alarm.source.owner)}],
+        Dimensions=[{"Name": alarm.source.dimension, "Value": value}],
         **{kind: alarm.statistic},
         Period=300,
         EvaluationPeriods=alarm.periods,

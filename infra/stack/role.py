@@ -1,7 +1,8 @@
-"""The functions' role: this tenant's table, their own logs, and nothing else."""
+"""The functions' role: this tenant's table and queue, their own logs, and nothing else."""
 
 from factkeep.service.storage.table import INDEXES
 from infra.stack.language import Json, attribute, policy, ref, resource, sub, trust, when
+from infra.stack.workers import QUEUE
 
 # A transaction is authorised by its actions, of which three occur nowhere else.
 TABLE_ACTIONS = (
@@ -14,6 +15,9 @@ TABLE_ACTIONS = (
     "UpdateItem",
 )
 INDEX_ACTIONS = ("Query",)
+# Lambda reads the stream and the queue under the worker's role.
+STREAM_ACTIONS = ("DescribeStream", "GetRecords", "GetShardIterator", "ListStreams")
+QUEUE_ACTIONS = ("DeleteMessage", "GetQueueAttributes", "ReceiveMessage", "SendMessage")
 DESCRIPTION = "factkeep in "
 """With the region. Roles are global, so this tells where a tenant lives."""
 
@@ -28,6 +32,8 @@ def role(log_groups: list[str]) -> Json:
     statements = policy(
         _allow("dynamodb", TABLE_ACTIONS, [attribute("Table")]),
         _allow("dynamodb", INDEX_ACTIONS, indexes),
+        _allow("dynamodb", STREAM_ACTIONS, [attribute("Table", "StreamArn")]),
+        _allow("sqs", QUEUE_ACTIONS, [attribute(QUEUE)]),
         _allow("logs", ("CreateLogStream", "PutLogEvents"), list(map(attribute, log_groups))),
         when("HasKmsKey", decrypt | {"Condition": {"StringEquals": through_the_table}}),
     )

@@ -1,11 +1,13 @@
 """A tenant's stack: Chalice's template, with all that Chalice leaves out."""
 
 from factkeep import VERSION
+from factkeep.service.storage.migration import FORMAT
 from factkeep.service.storage.schema import table_definition, ttl_specification
 from infra.stack import gateway
 from infra.stack.language import Json, attribute, differs, kept, ref, resource, waive, when
 from infra.stack.monitoring import monitoring
 from infra.stack.role import role
+from infra.stack.workers import QUEUE, STREAM, WORKER, workers
 from infra.tenants import Tenant
 
 DESCRIPTION = "factkeep: one tenant's memory service"
@@ -13,6 +15,7 @@ TABLE = "Table"
 
 _VARIABLES = {
     "FACTKEEP_TABLE": ref(TABLE),
+    "FACTKEEP_WORK_QUEUE": ref(QUEUE),
     "FACTKEEP_TENANT": ref("Tenant"),
     "FACTKEEP_ALLOWED_ORIGINS": ref("AllowedOrigins"),
     "FACTKEEP_HISTORY_DAYS": ref("HistoryDays"),
@@ -43,7 +46,13 @@ def tenant_template(chalice: Json, code_key: str) -> Json:
     for name in [*logs, "AccessLog"]:
         resources[name] = resource("Logs::LogGroup", RetentionInDays=ref("LogRetentionDays"))
     resources |= {TABLE: _table(), "Role": role(logs)} | gateway.domain() | monitoring()
-    values = {"TableName": ref(TABLE), "Version": VERSION, "Log": ref("APIHandlerLog")}
+    resources |= workers(resources[WORKER]["Properties"]["Timeout"])
+    values = {
+        "TableName": ref(TABLE),
+        "Version": VERSION,
+        "Format": str(FORMAT),
+        "Log": ref("APIHandlerLog"),
+    }
     return chalice | {
         "Description": DESCRIPTION,
         "Parameters": _parameters(code_key),
@@ -95,6 +104,7 @@ def _table() -> Json:
             "DynamoDB::Table",
             TableName=ref("TableName"),
             **table_definition(),
+            StreamSpecification=STREAM,
             TimeToLiveSpecification=ttl_specification(),
             SSESpecification=when("HasKmsKey", encryption(ref("KmsKey")), encryption(None)),
             PointInTimeRecoverySpecification={"PointInTimeRecoveryEnabled": True},

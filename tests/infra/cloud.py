@@ -11,6 +11,7 @@ from collections import defaultdict
 from functools import cache
 
 import boto3
+from botocore.client import BaseClient
 from moto.awslambda.models import lambda_backends
 from moto.cloudformation.models import CloudFormationBackend, Event
 from moto.cloudformation.responses import CloudFormationResponse
@@ -23,6 +24,7 @@ from moto.iam.models import iam_backends
 from samtranslator.parser.parser import Parser
 from samtranslator.translator.translator import Translator
 
+from infra import account
 from tests.infra.permissions import grants, needs
 from tests.infra.runtime import Function, Gateway
 
@@ -34,6 +36,7 @@ _KNOWN_TO_MOTO = {
     "AWS::Lambda::Function",
     "AWS::Logs::LogGroup",
     "AWS::S3::Bucket",
+    "AWS::SQS::Queue",
 }
 # As CloudFormation's reference for the table has it.
 _REPLACES = {"TableName": "True", "KeySchema": "Conditional", "AttributeDefinitions": "Conditional"}
@@ -88,6 +91,10 @@ class Cloud:
         """By role, the permissions that its functions have needed."""
         self.revoked = set()
         """Actions that IAM refuses every role."""
+        self.invalid = {}
+        """By stack, why its change sets fail early validation."""
+        self.concurrency = 1_000
+        """The account's quota in Lambda."""
         self._endpoint, self._task_root, self._log = endpoint, task_root, log
         self._functions = {}
         self._gateways = []
@@ -101,6 +108,9 @@ class Cloud:
         around(CloudFormationBackend, "execute_change_set", self._execute_change_set)
         around(CloudFormationResponse, "call_action", self._check_deployer)
         around(DynamoHandler, "call_action", self._check_role)
+        around(BaseClient, "_make_api_call", self._answer_what_moto_cannot)
+        around(Table, "get_cfn_attribute", self._table_attribute)
+        patch.setattr(account, "DEPLOYMENT_SECONDS", 0)
         patch.setattr(Table, "update_from_cloudformation_json", lambda **k: k["original_resource"])
 
     def close(self):
@@ -137,6 +147,27 @@ class Cloud:
     def allowed(self, role):
         [policy] = iam_backends[ACCOUNT]["aws"].get_role(role).policies.values()
         return grants(policy)
+
+    def _answer_what_moto_cannot(self, original, client, operation, arguments):
+        if operation == "GetAccountSettings":
+            names = ("ConcurrentExecutions", "UnreservedConcurrentExecutions")
+            return {"AccountLimit": dict.fromkeys(names, self.concurrency)}
+        if operation == "DescribeEvents":
+            # Fails, as AWS does, once the change set has been discarded.
+            stack = client.describe_change_set(ChangeSetName=arguments["ChangeSetName"])[
+                "StackName"
+            ]
+            event = {"LogicalResourceId": "Role", "ValidationStatusReason": self.invalid[stack]}
+            return {"OperationEvents": [event]}
+        reply = original(client, operation, arguments)
+        if operation == "DescribeChangeSet" and reply["StackName"] in self.invalid:
+            reason = "The following hook(s)/validation failed: [AWS::EarlyValidation]."
+            return reply | {"Status": "FAILED", "StatusReason": reason}
+        return reply
+
+    def _table_attribute(self, original, table, name):
+        """moto's CloudFormation cannot add a stream to a table that exists."""
+        return f"{table.table_arn}/stream/1" if name == "StreamArn" else original(table, name)
 
     def _open_gateway(self, region, stack, paths):
         gateway = Gateway(

@@ -99,6 +99,7 @@ def make_team(cloud, built, tmp_path_factory):
 @pytest.fixture
 def team(make_team, cloud):
     yield make_team()
-    for faults in (cloud.failing, cloud.denied, cloud.revoked):
+    for faults in (cloud.failing, cloud.denied, cloud.revoked, cloud.invalid):
         faults.clear()
+    cloud.concurrency = 1_000
     cloud.recycle()

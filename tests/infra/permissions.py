@@ -6,7 +6,7 @@ import pytest
 from botocore import xform_name
 
 from factkeep.service.storage.dynamodb import DynamoTable
-from infra.stack.role import role
+from infra.stack.role import STREAM_ACTIONS, role
 
 _IN_TRANSACTIONS = {
     "Put": "PutItem",
@@ -37,7 +37,8 @@ def grants(policy):
         for statement in policy["Statement"]
         for action in statement["Action"]
         for resource in statement["Resource"]
-        if action.startswith("dynamodb:")
+        # Lambda itself reads the stream.
+        if action.startswith("dynamodb:") and action.removeprefix("dynamodb:") not in STREAM_ACTIONS
     }
 
 

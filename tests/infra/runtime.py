@@ -40,6 +40,20 @@ SCHEDULED = {
 }
 
 
+def stream_event(keys):
+    """New items, as a KEYS_ONLY stream gives them."""
+    records = (
+        {"Keys": {"pk": {"S": pk}, "sk": {"S": sk}}, "StreamViewType": "KEYS_ONLY"}
+        for pk, sk in keys
+    )
+    common = {"eventSource": "aws:dynamodb", "eventName": "INSERT"}
+    return {"Records": [common | {"dynamodb": record} for record in records]}
+
+
+def queue_event(body):
+    return {"Records": [{"eventSource": "aws:sqs", "body": body}]}
+
+
 class Function:
     """One instance of a function. Its log is a file, or whatever else a process can write to."""
 

@@ -1,10 +1,14 @@
 import re
+from collections import defaultdict
+from types import SimpleNamespace
 
 import boto3
 import pytest
 
 from factkeep.service.storage.schema import table_definition
-from infra import smoke
+from infra import account, smoke
+from infra.cloudformation import Change
+from infra.tenants import Tenant
 from tests.support.site import refused
 
 pytestmark = pytest.mark.xdist_group("infra")
@@ -174,7 +178,10 @@ def test_a_restored_table_gets_its_safeguards_back(team):
     restored["AttributeDefinitions"].reverse()
     client("dynamodb").create_table(TableName=table, **restored)
     assert safeguards(table) == (False, "DISABLED", "DISABLED")
-    missing = "DeletionProtectionEnabled, PointInTimeRecoverySpecification, TimeToLiveSpecification"
+    missing = (
+        "DeletionProtectionEnabled, PointInTimeRecoverySpecification, StreamSpecification, "
+        "TimeToLiveSpecification"
+    )
     assert f"Table (AWS::DynamoDB::Table): {missing}\n" in team.run("deploy", "back")
     assert safeguards(table) == (True, "ENABLED", "ENABLED")
 
@@ -236,3 +243,55 @@ def test_missing_permissions_and_credentials_get_plain_messages(team, cloud, mon
     monkeypatch.delenv("AWS_ACCESS_KEY_ID")
     monkeypatch.delenv("AWS_SECRET_ACCESS_KEY")
     assert "No AWS credentials were found." in team.run("deploy", "denied", status=1)
+
+
+def test_a_new_account_is_told_at_once_that_it_can_reserve_no_concurrency(team, cloud):
+    cloud.concurrency = 10
+    team.write("small", more="max_concurrency = 5")
+    for command in ("plan", "deploy"):
+        assert "this account can reserve 0" in team.run(command, "small", status=1)
+    assert "factkeep-small" not in stacks()
+    cloud.concurrency = 105
+    assert "would be created" in team.run("plan", "small")
+
+
+def test_a_change_that_fails_early_validation_shows_its_cause(team, cloud):
+    cloud.invalid["factkeep-early"] = "The role factkeep-early already exists."
+    team.write("early")
+    assert "Role: The role factkeep-early already exists." in team.run("plan", "early", status=1)
+
+
+@pytest.mark.parametrize(("region", "exists"), [("ap-south-1", True), ("sa-east-1", False)])
+def test_the_gateways_log_role_is_replaced_only_if_it_is_gone(team, built, region, exists):
+    role = f"arn:aws:iam::123456789012:role/theirs-{region}"
+    if exists:
+        client("iam").create_role(RoleName=f"theirs-{region}", AssumeRolePolicyDocument="{}")
+    setting = {"op": "replace", "path": "/cloudwatchRoleArn", "value": role}
+    client("apigateway", region).update_account(patchOperations=[setting])
+    package = type(built).open(team.release("first"))
+    account.Account(Tenant(name="any", region=region)).publish(package)
+    made = client("cloudformation", region).list_stack_resources(StackName="factkeep")
+    names = {resource["LogicalResourceId"] for resource in made["StackResourceSummaries"]}
+    assert ("GatewayLogRole" in names) is not exists
+
+
+def test_stacks_start_as_far_apart_as_the_gateways_quotas_need(team, monkeypatch):
+    pauses = []
+    monkeypatch.setattr(account, "DEPLOYMENT_SECONDS", 5)
+    monkeypatch.setattr(account, "_next_change", defaultdict(float))
+    monkeypatch.setattr(
+        account, "time", SimpleNamespace(sleep=pauses.append, monotonic=lambda: sum(pauses))
+    )
+    here = account.Account(Tenant(name="any", region=REGION))
+    for kind in ("Deployment", "DomainName", "Deployment"):
+        here.wait_for_turn([Change("Add", "Any", f"AWS::ApiGateway::{kind}")])
+    here.wait_for_turn([Change("Modify", "Any", "AWS::Lambda::Function")])
+    assert pauses == [0, 5, 30]
+
+
+def test_rotating_a_key_does_not_upgrade_the_table_under_an_earlier_release(team):
+    team.write("earlier")
+    earlier = team.release("earlier", lambda template: template["Outputs"].pop("Format"))
+    team.run("deploy", "earlier", package=earlier, status=1)
+    assert "runs an earlier release" in team.run("rotate-key", "earlier", status=1)
+    assert not client("dynamodb").scan(TableName="factkeep-earlier")["Items"]

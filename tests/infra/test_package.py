@@ -31,6 +31,7 @@ def test_every_module_of_the_service_imports_with_nothing_but_the_zip(task_root)
     paths = (path.relative_to(source) for path in source.glob("**/*.py"))
     modules = [".".join(path.with_suffix("").parts).removesuffix(".__init__") for path in paths]
     program = f"import sys; sys.path.insert(0, '.'); import app, openpyxl, {', '.join(modules)}"
+    program += "; import botocore.session as s; s.Session().get_service_model('sqs')"
     subprocess.run([target.interpreter(), "-ISBc", program], cwd=task_root, check=True)
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from factkeep.service.api.app import App
-from factkeep.service.api.background import MAINTENANCE_SECONDS
+from factkeep.service.api.background import MAINTENANCE_SECONDS, WORKER_SECONDS
 from factkeep.service.settings import Settings
 from factkeep.service.storage.schema import table_definition
 from infra import tables
@@ -85,8 +85,23 @@ def test_every_template_passes_cfn_lint_and_its_serverless_rules(built, table, t
     assert {"E3003", "ES2003"} <= {rule for _, rule, _ in found}
 
 
-def test_the_template_is_small_enough_to_send_inline(built):
-    assert len(json.dumps(built.template, separators=(",", ":"))) < 51_200
+def test_the_template_is_small_enough_to_send_inline_with_twenty_more_paths(built):
+    def size(part):
+        return len(json.dumps(part, separators=(",", ":")))
+
+    paths = built.template["Resources"]["RestAPI"]["Properties"]["DefinitionBody"]["paths"]
+    assert size(built.template) + 20 * size(paths) / len(paths) < 51_200
+
+
+def test_workers_get_keys_alone_from_the_stream_and_the_queue(plain):
+    assert plain["Table"]["Properties"]["StreamSpecification"] == {"StreamViewType": "KEYS_ONLY"}
+    queue, stream = of_kind(plain, "Lambda::EventSourceMapping")
+    assert queue["FunctionName"] == stream["FunctionName"] == {"Ref": "Worker"}
+    assert (queue["BatchSize"], queue["ScalingConfig"]) == (1, {"MaximumConcurrency": 2})
+    # Saves that come before the mapping exists are not lost.
+    assert stream["StartingPosition"] == "TRIM_HORIZON"
+    timeout = plain["Worker"]["Properties"]["Timeout"]
+    assert WORKER_SECONDS + 30 <= timeout <= plain["WorkQueue"]["Properties"]["VisibilityTimeout"]
 
 
 def test_the_table_follows_its_definition_and_outlives_the_stack(plain):
@@ -101,6 +116,7 @@ def test_functions_get_only_settings_and_logs_that_expire(full):
     assert {f["Handler"]: f["Runtime"] for f in functions} == {
         "app.app": "python3.13",
         "app.maintenance": "python3.13",
+        "app.worker": "python3.13",
     }
     for function in functions:
         variables = function["Environment"]["Variables"].keys() - {"OPENBLAS_NUM_THREADS"}
@@ -125,7 +141,9 @@ def test_optional_parts_come_only_when_asked_for(plain, full):
         [role] = of_kind(found, "IAM::Role")
         statements = role["Policies"][0]["PolicyDocument"]["Statement"]
         assert "*" not in json.dumps(statements) and "ManagedPolicyArns" not in role
-        return {a for s in statements for a in s["Action"] if not a.startswith("dynamodb:")}
+        return {
+            a for s in statements for a in s["Action"] if not a.startswith(("dynamodb:", "sqs:"))
+        }
 
     assert beyond_the_table(plain) == {"logs:CreateLogStream", "logs:PutLogEvents"}
     assert beyond_the_table(full) - beyond_the_table(plain) == {"kms:Decrypt"}
@@ -155,5 +173,4 @@ def test_the_gateway_has_the_apps_routes_and_refuses_in_the_products_shape(plain
         assert error["message"] and error["hint"]
         answers[kind] = (refusal["statusCode"], error["code"])
     assert answers["THROTTLED"] == (429, "busy")
-    assert answers["REQUEST_TOO_LARGE"] == (413, "too_large")
     assert answers["INTEGRATION_TIMEOUT"] == answers["DEFAULT_5XX"] == (503, "unavailable")

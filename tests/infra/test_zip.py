@@ -5,11 +5,12 @@ import json
 import re
 import time
 
+import boto3
 import pytest
 
 from factkeep.cli import main as factkeep
 from factkeep.client.transfer import export_file, import_file
-from tests.infra.runtime import SCHEDULED, gateway_event
+from tests.infra.runtime import SCHEDULED, gateway_event, queue_event, stream_event
 from tests.support.site import ok, refused
 
 pytestmark = pytest.mark.xdist_group("infra")
@@ -37,11 +38,20 @@ def test_the_four_tools_answer(tenant):
     assert olga.delete("favorite_color")["deleted"] is True
 
 
-def test_search_finds_by_meaning_with_the_model_inside(tenant, maintain):
+def test_search_finds_by_meaning_with_the_model_inside(tenant, cloud):
     petr = tenant.ivan.at("petr", "chat")
     for key, value in {"job": "nurse", "allergy": "peanuts", "car": "old Volvo"}.items():
         petr.save(key, value)
-    assert maintain() == {"finished": True}
+
+    def stored(prefix):
+        items = boto3.client("dynamodb", REGION).scan(TableName=STACK)["Items"]
+        return [(i["pk"]["S"], i["sk"]["S"]) for i in items if i["sk"]["S"].startswith(prefix)]
+
+    worker, before = cloud.function(REGION, STACK, "Worker"), len(stored("v#"))
+    assert worker.invoke(stream_event(stored("l#"))) == {"finished": True}
+    assert len(stored("v#")) >= before + 3
+    message = json.dumps({"queue": "expire", "jobs": stored("f#")})
+    assert worker.invoke(queue_event(message)) == {"finished": True}
     found = petr.list(query="на какой машине он ездит")
     assert (found["facts"][0]["key"], found["search"], found["pending"]) == ("car", "hybrid", 0)
 
