@@ -101,23 +101,32 @@ class Metered(SqliteTable):
         return DynamoTable.names(cast(DynamoTable, self), ranges, text)
 
 
-def read_units(folder: Path, size: int) -> list[object]:
+def read_units(folder: Path, size: int) -> Iterator[list[object]]:
     table = Metered(folder)
     with closing(Service(Settings(model="off"), table)) as service:
         service.credentials.set_up(ADMIN_KEY)
         fill(service, facts(size, distinct=False))
         caller = service.auth.enter(AdminCaller(), "default")
-        page = service.admin_listing.facts(caller, FactFilter(q=CASES["Middle, rare"]["q"]))
-        assert len(page["facts"]) == 5 and page["next_cursor"] is None
-    return [size, table.queries, table.units]
+        for case, wanted in (("Whole key, rare", 1), ("Prefix, rare", 5), ("Middle, rare", 5)):
+            table.queries, table.units, found, cursor = 0, 0.0, 0, None
+            while found < wanted:
+                asked = FactFilter(q=CASES[case]["q"], cursor=cursor)
+                page = service.admin_listing.facts(caller, asked)
+                found, cursor = found + len(page["facts"]), page["next_cursor"]
+            yield [case, size, table.queries, table.units]
+
+
+def on_dynamodb() -> None:
+    with scratch() as folder:
+        rows = sorted(row for size in SIZES for row in read_units(folder / str(size), size))
+    title = "A rare key until it is shown, as DynamoDB would bill it"
+    show(title, ["Search", "Facts", "Queries", "Read units"], rows)
 
 
 def main() -> None:
     timings(f"Listing, with {len(_KEYS) + 6} distinct keys", distinct=False)
     timings("Listing, where 95% of the facts have a key of their own", distinct=True)
-    with scratch() as folder:
-        rows = [read_units(folder / str(size), size) for size in SIZES]
-    show("The middle of a key, as DynamoDB would bill it", ["Facts", "Queries", "Read units"], rows)
+    on_dynamodb()
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ from factkeep.service.search.model.preparation import prepare
 from factkeep.service.search.text import Passage
 from factkeep.service.settings import Settings
 from factkeep.service.storage.addresses import spaces_of
-from factkeep.service.storage.vectors import VectorStore
+from factkeep.service.storage.vectors import Made, VectorStore
 
 SENTENCES = 500
 PARTS = (
@@ -80,6 +80,6 @@ def indexed_service(folder, facts, scope):
     fill(service, (Fact(scope=scope, user=user, key=f[0], value=make_value(f[1])) for f in facts))
     [space] = spaces_of(caller_of(service), [scope])
     packed = {key: [vectors] for key, _, _, vectors in facts}
-    made = [(stored, packed[stored.fact.key]) for stored in service.facts.scan(space)]
+    made = [Made(s, packed[s.fact.key], True, None) for s in service.facts.scan(space)]
     VectorStore(service.table).put(made, service.model.get().id)
     return service

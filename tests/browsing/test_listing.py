@@ -95,11 +95,20 @@ def test_a_search_finds_every_match_in_order_however_it_is_paged(admin, crowd, m
 def test_a_search_that_runs_out_of_time_carries_on_to_the_last_match(admin, crowd, monkeypatch):
     monkeypatch.setattr("factkeep.service.storage.listing._PAGES_BY_TIME", 1)
     monkeypatch.setattr("factkeep.service.domain.limits.WORK_SECONDS", 0)
-    monkeypatch.setattr("factkeep.service.storage.sqlite._NAMES_AT_ONCE", 1)
+    monkeypatch.setattr("factkeep.service.storage.sqlite.table._NAMES_AT_ONCE", 1)
     assert [] in list(pages(admin, q="surname", limit=2))
     check(admin, crowd[-1:], q="surname", limit=2)
     check(admin, [f for f in crowd if "name" in f.key], in_order=False, q="name", limit=7)
     check(admin, [f for f in crowd if "r 1" in f.key], in_order=False, q="r 1", limit=4)
+
+
+def test_keys_that_start_with_the_text_come_without_a_look_at_all_others(admin, crowd, monkeypatch):
+    monkeypatch.setattr("factkeep.service.storage.listing._PAGES_BY_TIME", 0)
+    monkeypatch.setattr("factkeep.service.storage.index_queries._STEPS_AFTER_PREFIX", 1)
+    monkeypatch.setattr("factkeep.service.storage.sqlite.table._NAMES_AT_ONCE", 1)
+    first, *later = pages(admin, q="name")
+    assert later and [fact["key"] for fact in first].count("name") == 27
+    check(admin, [fact for fact in crowd if "name" in fact.key], in_order=False, q="name")
 
 
 @pytest.mark.parametrize("most_sorted", [1, 10_000], ids=["too many to sort", "few"])

@@ -2,22 +2,26 @@
 
 import random
 import resource
+import shutil
 import sqlite3
+import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, contextmanager
+from pathlib import Path
 
 import pytest
 
 from factkeep.service.domain import limits
 from factkeep.service.domain.clock import Deadline
 from factkeep.service.storage.sqlite import SqliteTable
-from factkeep.service.storage.table import Item, Put
+from factkeep.service.storage.table import NAME_END, Item, Put, Range, scan, try_write
 from tests.promises.effort import EFFORT, GATEWAY_SECONDS
 from tests.promises.histories import KEYS, UNKNOWN, Client, record, saved_values, unexplained
 from tests.support.servers import serve
 from tests.support.site import ok, refused
-from tests.support.stores import holds, rows
+from tests.support.stores import holds
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"])
 ERASE = "/v1/admin/projects/default/erase"
@@ -102,20 +106,61 @@ def test_a_reader_in_the_way_only_delays_the_scrubbing_of_the_files(ivan, servic
     assert not holds(table, "secret-1")
 
 
-def test_no_stray_copy_of_a_forgotten_row_stays_in_the_file(table):
+@pytest.mark.parametrize("kept", [2_000, 5_000])
+def test_no_stray_copy_of_a_forgotten_row_stays_in_a_file_of_any_size(table, monkeypatch, kept):
+    scrubber = "factkeep.service.storage.sqlite.scrubber"
+    monkeypatch.setattr(f"{scrubber}._LARGEST_VACUUM_BYTES", 0)
+    monkeypatch.setattr(f"{scrubber}._STEP_BYTES", 256 * 1024)
     dice = random.Random(0)
-    words = [f"secret-{number:05}" for number in range(6_000)]
-    items = (Item("p", word, "1", word.encode() + b"." * dice.randrange(400)) for word in words)
-    table.write([Put(item) for item in items])
+    words = [f"secret-{number:05}" for number in range(kept + 4_000)]
+    dice.shuffle(words)
+
+    def item(word):
+        body = word.encode() + b"." * dice.choice([*range(400), 9_000])
+        return Item("p", word, "1", body, index_partition="s", name_key=f"{word}{NAME_END}")
+
+    items = {word: item(word) for word in words}
+    table.write([*map(Put, items.values())])
     forgotten = dice.sample(words, 4_000)
     table.remove([("p", word) for word in forgotten])
     table.scrub()
     assert holds(table, *forgotten) or sqlite3.sqlite_version_info > (3, 40, 1), "none was left"
 
-    with closing(SqliteTable(table.path.parent)) as restarted:
-        assert restarted.expire(0, Deadline())
+    # Each process takes one short step, while another goes on writing to pages that it has cached.
+    steps, finished, left = 0, False, sorted({*words} - {*forgotten})
+    while not finished:
+        with closing(SqliteTable(table.path.parent)) as restarted:
+            finished = restarted.expire(0, Deadline(0))
+        table.write([Put(items[word]) for word in dice.sample(left, 30)])
+        steps += 1
 
-    assert not holds(table, *forgotten) and len(rows(table)) == 2_000
+    assert steps > 5 and not holds(table, *forgotten) and is_sound(table)
+    assert [row.body for row in scan(table, Range("p"))] == [items[word].body for word in left]
+
+
+def test_a_mostly_erased_file_shrinks(ivan, admin, service, table):
+    for number in range(12):
+        ivan.save(f"k{number}", "x" * 250_000)
+    admin.until_done("POST", ERASE, {"user": "ivan"})
+    assert table.path.stat().st_size > 3_000_000
+    assert service.maintenance.run(10) and table.path.stat().st_size < 500_000
+
+
+def test_writes_that_wait_together_share_a_commit_and_keep_their_own_outcomes(table):
+    statements = []
+    table._database._writer.set_trace_callback(statements.append)
+    writes = [
+        [Put(Item("p", key, str(number), b""), None)] for number, key in enumerate("aabcdefg")
+    ]
+    with ThreadPoolExecutor(8) as pool:
+        with table._database.writing():
+            outcomes = [pool.submit(try_write, table, write) for write in writes]
+            while len(table._commits._waiting) < 8:
+                time.sleep(0.001)
+        outcomes = [outcome.result() for outcome in outcomes]
+    assert statements.count("COMMIT") == 1
+    assert sorted(outcomes[:2]) == [False, True] and all(outcomes[2:])
+    assert table.get([("p", "a")])["p", "a"].ver == str(outcomes.index(True))
 
 
 def fill_up(agent):
@@ -128,13 +173,50 @@ def fill_up(agent):
     raise AssertionError("the disk never filled")
 
 
-def test_a_full_disk_refuses_saves_and_still_lets_facts_be_forgotten(ivan, table):
+def test_a_file_at_its_largest_size_refuses_saves_and_still_lets_facts_be_forgotten(ivan, table):
     [[pages]] = table._database._writer.execute("PRAGMA page_count")
     table._database._writer.execute(f"PRAGMA max_page_count = {pages + 40}")
     saved = fill_up(ivan)
     assert ivan.keys() == saved
     assert ivan.delete(saved[0]) == {"deleted": True}
     assert ivan.save("small", 1)["status"] == "created" and is_sound(table)
+
+
+@contextmanager
+def on_a_small_disk(folder, megabytes):
+    """A server whose folder is a tmpfs. Yields it, and that folder as seen from outside."""
+    mount = f'mount -t tmpfs -o size={megabytes}m small "$0" && exec "$@"'
+    inside = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, folder]
+    if not shutil.which("unshare") or subprocess.run([*inside, "true"]).returncode:
+        pytest.skip("needs a mount namespace")
+    with serve("--data", folder, command=[*inside, sys.executable, "-m", "factkeep"]) as site:
+        yield site, Path(f"/proc/{site.process.pid}/root{folder}")
+
+
+@pytest.mark.parametrize(("megabytes", "filler"), [(4, "saves"), (12, "another program")])
+def test_a_really_full_disk_says_so_and_still_forgets(store, tmp_path, megabytes, filler):
+    with on_a_small_disk(tmp_path, megabytes) as (site, disk):
+        ivan = site.agent().at("ivan", "chat")
+        ivan.save("tip", "t" * 20_000, scope="project")
+        for number in range(40):
+            ivan.save(f"secret-{number}", "s" * 20_000)
+        if filler == "another program":
+            with pytest.raises(OSError, match="No space"):
+                (disk / "other").write_bytes(bytes(megabytes * 2**20))
+        for number in range(500):
+            if ivan.tool("save_memory", key=f"{number}", value="x" * 20_000).is_error:
+                break
+        refused(ivan.tool("save_memory", key="more", value="x" * 20_000), 503, "disk_full")
+        refused(ivan.send("GET", "/health"), 503, "disk_full")
+
+        assert ivan.value("secret-0") and ivan.delete("secret-0") == {"deleted": True}
+        assert ivan.delete("tip", scope="project") == {"deleted": True}
+        assert site.admin.until_done("POST", ERASE, {"user": "ivan"}) >= 39
+        assert not any(b"secret-" in file.read_bytes() for file in disk.iterdir())
+
+        (disk / "other").unlink(missing_ok=True)
+        assert ivan.save("later", 1)["status"] == "created"
+        assert ivan.get("/health") == {"status": "ok"}
 
 
 @pytest.mark.skipif(not hasattr(resource, "prlimit"), reason="needs Linux")

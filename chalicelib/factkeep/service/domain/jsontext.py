@@ -1,16 +1,21 @@
 """JSON in and out, with every number kept as it was written."""
 
+from itertools import count
 from typing import Any
 
 import msgspec
 
 from factkeep.service.domain import limits
-from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.errors import BadInput, TooLarge
+
+# Each takes three characters and a comma, at the least.
+_MOST_FRACTIONS = limits.VALUE_BYTES // 4 + 100
 
 
 class _WrittenNumber(float):
     """A number whose digits a float would not give back, such as 1.10 or 1e400."""
 
+    __slots__ = ("text",)
     text: str
 
 
@@ -35,7 +40,7 @@ encode = msgspec.json.Encoder(enc_hook=_write_number).encode
 
 def decode(text: bytes | str | msgspec.Raw, what: str = "The request body") -> Any:
     try:
-        return _decode(text)
+        return _decode(text) if len(text) <= limits.VALUE_BYTES else _decode_large(text, what)
     except RecursionError:
         raise too_deep(what) from None
     except (msgspec.DecodeError, UnicodeError) as error:
@@ -45,6 +50,21 @@ def decode(text: bytes | str | msgspec.Raw, what: str = "The request body") -> A
             "Send well-formed JSON in UTF-8, with strings in double quotes and no lone surrogates.",
             code="bad_json",
         ) from None
+
+
+def _decode_large(text: bytes | str | msgspec.Raw, what: str) -> Any:
+    """Fractions are slow to read, so it stops once there are more than any value can hold."""
+    read = count(1)
+
+    def read_number(digits: str) -> float:
+        if next(read) > _MOST_FRACTIONS:
+            raise TooLarge(
+                f"{what} has more numbers than fit in a value of {limits.VALUE_BYTES // 1024} KB.",
+                "Shorten the value, or split it over several keys.",
+            )
+        return _read_number(digits)
+
+    return msgspec.json.Decoder(float_hook=read_number).decode(text)
 
 
 def too_deep(what: str) -> BadInput:

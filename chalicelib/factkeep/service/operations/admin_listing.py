@@ -58,12 +58,13 @@ class AdminListing:
             repr(read.args),
             paging,
             lambda after: read(after, paging.limit + 1),
-            lambda row: row[1],
-            keep=lambda row: row[0] is not None and shown(row[0], now),
-            size=lambda row: 2 * len(row[0].fact.value) if row[0] else 0,
+            lambda row: row.position,
+            keep=lambda row: row.stored is not None and shown(row.stored, now),
+            size=lambda row: 2 * len(row.stored.fact.value) if row.stored else 0,
+            pause=lambda row: row.ends_run,
             budget=patience(),
         )
         # An index that lags may hold a fact twice, or at its old time.
-        found = {(stored.space, stored.ref): stored.fact for stored, _ in rows if stored}
+        found = {(stored.space, stored.ref): stored.fact for stored, *_ in rows if stored}
         newest = sorted(found.items(), key=lambda pair: pair[1].updated_at, reverse=True)
         return {"facts": [view_for(caller, *pair) for pair in newest], "next_cursor": cursor}

@@ -19,10 +19,14 @@ def page_of(
     *,
     keep: Callable[[T], bool] = lambda _: True,
     size: Callable[[T], int] = lambda _: 0,
+    pause: Callable[[T], bool] = lambda _: False,
     room: int = limits.PAGE_BYTES,
     budget: float | None = None,
 ) -> tuple[list[T], str | None]:
-    """`read` yields what follows a position, or all for "". What is left gets a cursor."""
+    """`read` yields what follows a position, or all for "". What is left gets a cursor.
+
+    A page that holds anything also ends at a record that is not kept, where `pause` says so.
+    """
     last = read_cursor(listing, paging.cursor, str) if paging.cursor else ""
     deadline = Deadline(budget)
     rows: list[T] = []
@@ -33,7 +37,7 @@ def page_of(
                 return rows, make_cursor(listing, last)
             rows.append(row)
             used += size(row)
-        elif deadline.passed:
+        elif deadline.passed or (rows and pause(row)):
             return rows, make_cursor(listing, position(row))
         last = position(row)
     return rows, None

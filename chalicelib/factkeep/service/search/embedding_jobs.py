@@ -1,15 +1,17 @@
 """The handlers that embed facts in the background."""
 
-from collections.abc import Sequence
-from itertools import islice
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import islice, takewhile
 
 from factkeep.service.domain.clock import Clock, Deadline
+from factkeep.service.domain.errors import FactkeepError
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.storage.addresses import Address, Space, space_at
 from factkeep.service.storage.facts import FactStore, stored_from
 from factkeep.service.storage.journal import refs_of
-from factkeep.service.storage.layout import VECTOR
-from factkeep.service.storage.table import Item
+from factkeep.service.storage.layout import FACT, VECTOR
+from factkeep.service.storage.table import Item, Range, scan
 from factkeep.service.storage.vectors import VectorStore
 from factkeep.service.storage.work_queue import JobKey
 
@@ -34,17 +36,21 @@ class EmbeddingJobs:
             return False
         found = self._table.get(jobs)
         entries = [found[job] for job in jobs if job in found and found[job].count]
-        left = self._embed_entries(entries, deadline)
-        moved = (pair for pair in zip(entries, left, strict=True) if pair[0].count != pair[1])
-        self._facts.journal.note_waiting(moved)
+        with _raising_later() as failures:
+            left = self._embed_entries(entries, deadline, failures)
+            moved = (pair for pair in zip(entries, left, strict=True) if pair[0].count != pair[1])
+            self._facts.journal.note_waiting(moved)
         return not any(left)
 
     def follow(self, keys: Sequence[JobKey], deadline: Deadline) -> bool:
         """Takes new journal entries from DynamoDB's stream. What it cannot do now, it queues."""
+        # A stack's model is in its package, so it is there or never comes.
+        self._model.get()
         found = self._table.get(keys).values()
         entries = sorted((entry for entry in found if not entry.count), key=lambda e: len(e.body))
-        left = self._embed_entries(entries, deadline)
-        self._facts.journal.note_waiting(p for p in zip(entries, left, strict=True) if p[1])
+        with _raising_later() as failures:
+            left = self._embed_entries(entries, deadline, failures)
+            self._facts.journal.note_waiting(p for p in zip(entries, left, strict=True) if p[1])
         return True
 
     def finish(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
@@ -65,14 +71,17 @@ class EmbeddingJobs:
             return False
         for start in range(0, len(jobs), _FACTS_AT_ONCE):
             for job in self._table.get(jobs[start : start + _FACTS_AT_ONCE]).values():
-                if not self._reindex(space_at(job.pk), job, deadline):
-                    return False
+                with _raising_later() as failures:
+                    if not self._reindex(space_at(job.pk), job, deadline, failures):
+                        return False
         return True
 
     def _model_is_coming(self) -> bool:
         return self._model.get() is None and self._model.preparing
 
-    def _embed_entries(self, entries: Sequence[Item], deadline: Deadline) -> list[int]:
+    def _embed_entries(
+        self, entries: Sequence[Item], deadline: Deadline, failures: list[Exception]
+    ) -> list[int]:
         """Returns how many refs of each are left. They go last first, as searches load them."""
         refs = [sorted(refs_of(entry))[: entry.count or None] for entry in entries]
         left = [len(own) for own in refs]
@@ -82,26 +91,42 @@ class EmbeddingJobs:
             for ref in reversed(refs[index])
         )
         while batch := list(islice(waiting, _FACTS_AT_ONCE)):
-            done = self._embed_facts([address for _, address in batch], deadline)
+            done = self._embed_sound([address for _, address in batch], deadline, failures)
             for index, _ in batch[:done]:
                 left[index] -= 1
             if deadline.passed:
                 break
         return left
 
-    def _reindex(self, space: Space, job: Item, deadline: Deadline) -> bool:
+    def _reindex(
+        self, space: Space, job: Item, deadline: Deadline, failures: list[Exception]
+    ) -> bool:
         after = job.body.decode()
-        found = (
-            self._facts.scan(space, after, 4 * _FACTS_AT_ONCE) if self._model.loaded else iter(())
-        )
-        while refs := [stored.ref for stored in islice(found, _FACTS_AT_ONCE)]:
-            done = self._embed_facts([(space, ref) for ref in refs], deadline)
+        span = Range.prefixed(space.pk, FACT, _FACTS_AT_ONCE).after(FACT + after)
+        found = scan(self._table, span) if self._model.loaded else iter(())
+        while refs := [item.sk[len(FACT) :] for item in islice(found, _FACTS_AT_ONCE)]:
+            done = self._embed_sound([(space, ref) for ref in refs], deadline, failures)
             after = refs[done - 1] if done else after
             if deadline.passed:
                 self._vectors.pause_reindex(space, job, after)
                 return False
         self._vectors.end_reindex(space, job)
         return not deadline.passed
+
+    def _embed_sound(
+        self, addresses: Sequence[Address], deadline: Deadline, failures: list[Exception]
+    ) -> int:
+        """Passes over a fact that cannot be embedded, so that the rest of its job goes on."""
+        try:
+            return self._embed_facts(addresses, deadline)
+        except FactkeepError:
+            raise
+        except Exception as error:
+            if len(addresses) == 1:
+                failures.append(error)
+                return 1
+        sound = (self._embed_sound([address], deadline, failures) for address in addresses)
+        return sum(takewhile(bool, sound))
 
     def _embed_facts(
         self, addresses: Sequence[Address], deadline: Deadline, most: int | None = _FIRST_PASSAGES
@@ -125,3 +150,12 @@ class EmbeddingJobs:
         self._vectors.put(made, embedder.id)
         behind = {at for at, job in work.items() if not (job.done or (job.packed and most))}
         return next((n for n, address in enumerate(addresses) if address in behind), len(addresses))
+
+
+@contextmanager
+def _raising_later() -> Iterator[list[Exception]]:
+    """The first failure is raised at the end, once the progress has been recorded."""
+    failures: list[Exception] = []
+    yield failures
+    if failures:
+        raise failures[0]

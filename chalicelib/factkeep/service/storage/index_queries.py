@@ -15,6 +15,8 @@ from factkeep.service.storage.table import FIRST, LAST, NAME_END, Entry, Page, R
 _LARGEST_PAGE = 1_000
 _SPACES_AT_ONCE = 64
 _MOST_FACTS_SORTED = 10_000
+# Once it has the keys that start with the text, a search reads this many pages of each partition.
+_STEPS_AFTER_PREFIX = 5
 
 
 class Pointer(NamedTuple):
@@ -29,7 +31,7 @@ class Pointer(NamedTuple):
 class Matches(NamedTuple):
     pointers: list[Pointer]
     reached: str | None
-    """Where the run ends, if time ran out before the end that was asked for."""
+    """Where the run ends, if it stopped before the end that was asked for."""
 
 
 class _Name(NamedTuple):
@@ -89,10 +91,11 @@ def _matching_names(
 ) -> tuple[list[_Name], str | None]:
     """Scans the keys in two descending passes: from those that start with the text, then the rest.
 
-    So a search that takes several requests gives its likeliest matches in the first. A position
-    is the number of its pass, then a key.
+    So a search that takes several requests gives its likeliest matches in the first, which costs
+    the same however many facts there are. A position is the number of its pass, then a key.
     """
     names: list[_Name] = []
+    steps_taken = 0
     for number, bottom, top in (("2", FIRST, text + LAST), ("1", text + LAST, LAST)):
         low, high = max(run[0], number + bottom), min(run[1], number + top)
         spans = [Range(s, low[1:], high[1:], 1, descending=True) for s in partitions if low < high]
@@ -102,8 +105,13 @@ def _matching_names(
             for span, step in zip(spans, steps, strict=True):
                 found += (_Name(s[-ORDER_CHARS:], s[:-ORDER_CHARS], span[0]) for s in step.found)
             spans = [step.rest for step in steps if step.rest]
-            if spans and deadline and deadline.passed:
-                reached = max(span.high for span in spans)
+            steps_taken += 1
+            if not (spans and deadline):
+                continue
+            reached = max(span.high for span in spans)
+            past_prefix = steps_taken >= _STEPS_AFTER_PREFIX and not reached.startswith(text)
+            answered = past_prefix and any(n.name.startswith(text) for n in (*names, *found))
+            if answered or deadline.passed:
                 return names + [name for name in found if name.name >= reached], number + reached
         names += found
     return names, None

@@ -23,8 +23,12 @@ _PAGES_BY_TIME = 20
 _PASSED_AT_ONCE = 2_000
 
 
-Row = tuple[Stored | None, str]
-"""A fact, or None for progress alone, and the position to go on from."""
+class Row(NamedTuple):
+    stored: Stored | None
+    """None for progress alone."""
+    position: str
+    ends_run: bool
+    """Whether a search has further keys to look through, which may take long."""
 
 
 class _Position(NamedTuple):
@@ -80,9 +84,10 @@ class FactListing:
         for batch in _batches(steps, size):
             addresses = [(space_at(p.pk), p.sk[len(FACT) :]) for p, _ in batch if p]
             facts = iter(self._facts.get(addresses))
-            yield from (
-                (next(facts) if p else None, msgspec.json.encode(at).decode()) for p, at in batch
-            )
+            for pointer, at in batch:
+                ends_run = pointer is None and at.low is None and at.high != LAST
+                position = msgspec.json.encode(at).decode()
+                yield Row(next(facts) if pointer else None, position, ends_run)
 
     def _search(
         self, partitions: list[str], text: str, at: _Position, size: int

@@ -56,9 +56,10 @@ class Disk:
         megabytes = pragma(db, "page_count") * pragma(db, "page_size") // _MB
         wanted = min(self._largest, (megabytes + 1) * _MB)
         if wanted > self._reserved:
-            self._reserved = wanted
-            with suppress(OSError), open(self._reserve, "ab", opener=_private) as file:
-                file.write(bytes(max(0, wanted - file.tell())))
+            with suppress(OSError):
+                with open(self._reserve, "ab", opener=_private) as file:
+                    file.write(bytes(max(0, wanted - file.tell())))
+                self._reserved = wanted
 
     def _release(self) -> None:
         self._reserved = 0

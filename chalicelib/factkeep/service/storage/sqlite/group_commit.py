@@ -31,6 +31,7 @@ class GroupCommit:
         self._turn = threading.Condition(threading.Lock())
         self._waiting: list[_Request] = []
         self._committing = False
+        self._refused_bytes = 0
 
     def write(self, groups: Groups) -> list[bool]:
         """Returns once the groups are on disk. One of the waiting threads commits for all."""
@@ -46,6 +47,13 @@ class GroupCommit:
         if isinstance(request.outcome, list):
             return request.outcome
         raise request.outcome or Unavailable("The write was interrupted.")
+
+    def full(self) -> bool:
+        """Whether there is no room for a small save, or still none for the last one refused."""
+        if not self._disk.tight(self._refused_bytes):
+            return False
+        with self._database.writing() as db, self._disk.making_room(db):
+            return not self._disk.has_room(db, self._refused_bytes)
 
     def _lead(self) -> None:
         batch: list[_Request] = []
@@ -72,10 +80,11 @@ class GroupCommit:
     def _commit(self, db: sqlite3.Connection, batch: list[_Request]) -> None:
         size = sum(request.size for request in batch)
         with self._disk.making_room(db, size) as tight:
-            if tight and not self._disk.has_room(db, size):
-                for request in batch:
-                    if any(map(_adds, request.groups)):
-                        request.outcome = DiskFull()
+            saves = [r for r in batch if any(map(_adds, r.groups))] if tight else []
+            if saves:
+                self._refused_bytes = 0 if self._disk.has_room(db, size) else size
+                for request in saves if self._refused_bytes else ():
+                    request.outcome = DiskFull()
                 batch = [request for request in batch if request.outcome is None]
             with transaction(db):
                 written = iter(rows.apply(db, [g for request in batch for g in request.groups]))

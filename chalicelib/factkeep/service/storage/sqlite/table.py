@@ -121,10 +121,7 @@ class SqliteTable:
         self._scrubber.empty_log()
 
     def full(self) -> bool:
-        if not self._disk.tight():
-            return False
-        with self._database.writing() as db, self._disk.making_room(db):
-            return not self._disk.has_room(db)
+        return self._commits.full()
 
     def close(self) -> None:
         self._database.close()
