@@ -6,11 +6,13 @@ from typing import TYPE_CHECKING
 VERSION = "0.1.0"
 
 __all__ = [
+    "Actor",
     "Admin",
     "AdminFact",
     "Agent",
     "AsyncAdmin",
     "AsyncMemory",
+    "AuditEvent",
     "Author",
     "BadInput",
     "Busy",
@@ -18,6 +20,7 @@ __all__ = [
     "Conflict",
     "ConnectionFailed",
     "Context",
+    "Decision",
     "DeleteResult",
     "Deleted",
     "Fact",
@@ -33,6 +36,7 @@ __all__ = [
     "NotFound",
     "PastValue",
     "Project",
+    "Proposal",
     "Reply",
     "Retrieved",
     "Revision",
@@ -44,6 +48,8 @@ __all__ = [
     "Transport",
     "Unauthenticated",
     "Unavailable",
+    "UsageReport",
+    "UsageRow",
 ]
 
 if TYPE_CHECKING:
@@ -51,6 +57,7 @@ if TYPE_CHECKING:
     from factkeep.client.errors import *
     from factkeep.client.http import *
     from factkeep.client.memory import *
+    from factkeep.client.oversight import *
     from factkeep.client.plans import Call, Reply, Transport
     from factkeep.client.results import *
     from factkeep.client.toolcalls import *
@@ -58,7 +65,16 @@ else:
     # Loaded on first use: every command of the command line imports this package.
     def __getattr__(name):
         if name in __all__:
-            for module in ("errors", "results", "plans", "toolcalls", "memory", "admin", "http"):
+            for module in (
+                "errors",
+                "results",
+                "plans",
+                "toolcalls",
+                "memory",
+                "oversight",
+                "admin",
+                "http",
+            ):
                 if found := getattr(import_module(f"factkeep.client.{module}"), name, None):
                     globals()[name] = found
                     return found

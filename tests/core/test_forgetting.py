@@ -89,7 +89,7 @@ def test_erasing_one_user_leaves_the_others_whole(site, bot, admin):
 
 
 def test_erasure_takes_threads_and_history_and_blanks_the_author(
-    bot, admin, table, path_of, monkeypatch
+    bot, admin, service, table, path_of, monkeypatch
 ):
     for thread in ("one", "two", "three"):
         agent = bot.at("sidorov", thread)
@@ -103,6 +103,8 @@ def test_erasure_takes_threads_and_history_and_blanks_the_author(
     assert admin.post(f"{PROJECT}/erase", {"user": "sidorov"})["done"] is False
 
     erase(admin, "sidorov")
+    # SQLite may have left a copy of a row that it moved.
+    service.maintenance.run(10)
 
     assert not holds(table, "secret-") and not holds(table, "sidorov")
     assert admin.get(path_of("tip", "project"))["updated_by"]["agent"] == "bot"

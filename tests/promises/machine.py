@@ -78,6 +78,11 @@ class Machine(RuleBasedStateMachine):
         world.delete(WHO[1], "last", "user")
         world.maintain()
         world.check_forgotten()
+        for _ in range(2):
+            world.propose(WHO[0], "project", "reviewed", world.word())
+            world.decide(self.model.proposals[-1], "approve")
+        world.purge(Place.of(WHO[0], "project", "reviewed"))
+        world.check_forgotten()
 
     def value(self, shape):
         if shape in VALUES[:2]:
@@ -225,6 +230,29 @@ class Machine(RuleBasedStateMachine):
     )
     def browse(self, project, q, scope, user, limit):
         self.world.browse(project, q, scope, user, limit)
+
+    @rule(
+        caller=who,
+        scope=st.sampled_from(SCOPES[2:]),
+        key=st.sampled_from(KEYS[:3]),
+        value=st.sampled_from([FRESH, FRESH, "007", None]),
+    )
+    def propose(self, caller, scope, key, value):
+        self.world.propose(caller, scope, key, self.value(value))
+        self.world.retrieve(caller, key)
+        self.world.check_forgotten()
+
+    @precondition(lambda self: self.model.proposals)
+    @rule(pick=picks, how=st.sampled_from([("approve",), ("approve", True), ("reject",)]))
+    def decide(self, pick, how):
+        self.world.decide(_pick(self.model.proposals, pick), *how)
+        self.world.check_forgotten()
+
+    @precondition(lambda self: self.model.records)
+    @rule(pick=picks, whole=st.booleans())
+    def purge(self, pick, whole):
+        (self.world.purge if whole else self.world.purge_history)(self.place(pick))
+        self.world.check_forgotten()
 
     @rule(project=projects)
     def export(self, project):

@@ -96,6 +96,7 @@ class Model:
         self.remade = Counter()
         """Each place's revisions, oldest first."""
         self.agents = {}
+        self.proposals = []
 
     def live(self, place):
         last = self._unexpired(place)
@@ -225,6 +226,9 @@ class Model:
         count = sum(self.live(place) is not None for place in doomed)
         for place in doomed:
             del self.records[place]
+        self.proposals = [
+            p for p in self.proposals if p.who.project != project or user not in (None, p.who.user)
+        ]
         for revisions in self.records.values():
             for revision in revisions:
                 author = revision.author

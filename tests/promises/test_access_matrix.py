@@ -4,8 +4,10 @@ from base64 import b64encode
 
 import pytest
 
+from factkeep.local.prometheus import Prometheus
 from factkeep.service.api.routes import console
 from factkeep.service.api.routing import ROUTES
+from factkeep.service.domain.clock import iso
 from tests.support.site import ok
 from tests.support.stores import rows
 
@@ -20,6 +22,7 @@ STRANGERS = {
     "revoked agent",
     "deleted agent",
     "deleted project's admin",
+    "expired admin",
     "expired token",
     "altered token",
     "revoked key's token",
@@ -29,7 +32,12 @@ PROJECT = ORGANIZATION | {"project admin", "project admin as agent"}
 ADMINS = PROJECT | {"other project's admin", "other project's admin as agent"}
 AGENT_KEYS = {"agent", "pinned agent"}
 AGENTS = AGENT_KEYS | {"token", "organization admin as agent", "project admin as agent"}
-ANYONE = STRANGERS | ADMINS | AGENTS | {"agent pinned to another user", "another user's token"}
+VIEWING_AGENTS = {"organization viewer as agent", "project viewer as agent"}
+ORGANIZATION_VIEWERS = {"organization viewer", "organization viewer as agent"}
+PROJECT_VIEWERS = ORGANIZATION_VIEWERS | VIEWING_AGENTS | {"project viewer"}
+READERS = PROJECT | PROJECT_VIEWERS
+ALL_READERS = ADMINS | PROJECT_VIEWERS | {"other project's viewer"}
+ANYONE = STRANGERS | ALL_READERS | AGENTS | {"agent pinned to another user", "another user's token"}
 
 P = "/v1/admin/projects/{project}"
 _LINE = b'{"scope": "project", "key": "imported", "value": 1}\n'
@@ -44,38 +52,51 @@ MATRIX = {
     "GET /console/{name}/{file}/{nested}": (ANYONE, None),
     "GET /health": (ANYONE, None),
     "GET /openapi.json": (ANYONE, None),
-    "GET /v1/tools": (AGENTS, None),
+    "GET /v1/tools": (AGENTS | VIEWING_AGENTS, None),
     "POST /v1/tools/{name}": (AGENTS, {"key": "k", "value": 2}),
-    "POST /v1/context": (AGENTS, {"query": "k"}),
-    "POST /mcp": (AGENTS, {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": _CALL}),
+    "POST /v1/context": (AGENTS | VIEWING_AGENTS, {"query": "k"}),
+    "POST /mcp": (
+        AGENTS | VIEWING_AGENTS,
+        {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": _CALL},
+    ),
     "DELETE /v1/thread": (AGENTS, None),
     "POST /v1/tokens": (AGENT_KEYS, {"user": "ivan"}),
-    "GET /v1/admin/me": (ADMINS, None),
-    "GET /v1/admin/keys": (ADMINS, None),
+    "GET /v1/admin/me": (ALL_READERS, None),
+    "GET /v1/admin/keys": (ALL_READERS, None),
     "POST /v1/admin/keys": (PROJECT, {"role": "admin", "project": "shop"}),
     "DELETE /v1/admin/keys/{id}": (PROJECT, None),
-    "GET /v1/admin/projects": (ADMINS, None),
-    "POST /v1/admin/export": (ORGANIZATION, {}),
+    "GET /v1/admin/projects": (ALL_READERS, None),
+    "GET /v1/admin/audit": (ALL_READERS, None),
+    "GET /metrics": (ORGANIZATION | ORGANIZATION_VIEWERS, None),
+    "POST /v1/admin/export": (ORGANIZATION | ORGANIZATION_VIEWERS, {}),
     "POST /v1/admin/import/read": (ADMINS, {"data": b64encode(_LINE).decode()}),
     "POST /v1/admin/import": (PROJECT, _FILE | {"project": "shop"}),
-    f"GET {P}": (PROJECT, None),
+    f"GET {P}": (READERS, None),
     f"PUT {P}": (PROJECT, {}),
     f"DELETE {P}": (ORGANIZATION, None),
     f"POST {P}/erase": (PROJECT, {"user": "ivan"}),
-    f"POST {P}/export": (PROJECT, {}),
+    f"POST {P}/export": (READERS, {}),
     f"POST {P}/import": (PROJECT, _FILE),
-    f"GET {P}/agents": (PROJECT, None),
-    f"GET {P}/agents/{{agent}}": (PROJECT, None),
+    f"GET {P}/agents": (READERS, None),
+    f"GET {P}/agents/{{agent}}": (READERS, None),
     f"PUT {P}/agents/{{agent}}": (PROJECT, {"memory_enabled": False}),
     f"DELETE {P}/agents/{{agent}}": (PROJECT, None),
-    f"GET {P}/deleted": (PROJECT, None),
-    f"GET {P}/facts": (PROJECT, None),
+    f"GET {P}/deleted": (READERS, None),
+    f"GET {P}/facts": (READERS, None),
     f"POST {P}/facts": (PROJECT, {"scope": "project", "key": "new", "value": 1}),
     f"POST {P}/facts/delete": (PROJECT, lambda fact: {"ids": [fact["id"]]}),
-    f"GET {P}/facts/{{id}}": (PROJECT, None),
+    f"GET {P}/facts/{{id}}": (READERS, None),
     f"PATCH {P}/facts/{{id}}": (PROJECT, {"value": 2}),
     f"DELETE {P}/facts/{{id}}": (PROJECT, None),
-    f"GET {P}/facts/{{id}}/history": (PROJECT, None),
+    f"GET {P}/facts/{{id}}/history": (READERS, None),
+    f"DELETE {P}/facts/{{id}}/history": (PROJECT, None),
+    f"GET {P}/usage": (READERS, None),
+    f"GET {P}/proposals": (READERS, None),
+    f"GET {P}/proposals/count": (READERS, None),
+    f"POST {P}/proposals/approve": (PROJECT, lambda proposal: {"ids": [proposal["id"]]}),
+    f"POST {P}/proposals/reject": (PROJECT, lambda proposal: {"ids": [proposal["id"]]}),
+    f"POST {P}/proposals/{{id}}/approve": (PROJECT, {}),
+    f"POST {P}/proposals/{{id}}/reject": (PROJECT, {}),
     f"POST {P}/facts/{{id}}/restore": (PROJECT, lambda fact: {"version": fact["version"]}),
 }
 FILES = {
@@ -109,6 +130,10 @@ def credentials(site, admin, clock):
         "organization admin": admin.key,
         "project admin": site.issue(role="admin", project="shop").key,
         "other project's admin": site.issue(role="admin", project="default").key,
+        "organization viewer": site.issue(role="viewer").key,
+        "project viewer": site.issue(role="viewer", project="shop").key,
+        "other project's viewer": site.issue(role="viewer", project="default").key,
+        "expired admin": site.issue(role="admin", expires_at=iso(clock() + 1.5)).key,
         "agent": agent.key,
         "pinned agent": agent_key(user="ivan").key,
         "agent pinned to another user": agent_key(user="olga").key,
@@ -131,7 +156,7 @@ def credentials(site, admin, clock):
 
     headers = {kind: {"Authorization": f"Bearer {key}"} for kind, key in keys.items()}
     headers |= {"none": {}, "another scheme": {"Authorization": f"Basic {admin.key}"}}
-    for kind in ("organization admin", "project admin", "other project's admin"):
+    for kind in (kind.removesuffix(" as agent") for kind in ANYONE if kind.endswith(" as agent")):
         headers[f"{kind} as agent"] = headers[kind] | {"X-Project-Id": "shop", "X-Agent-Id": "bot"}
     return {kind: own | {"X-User-Id": "ivan", "X-Thread-Id": "t"} for kind, own in headers.items()}
 
@@ -140,10 +165,24 @@ def test_every_route_has_a_row(store):
     assert {f"{route.method} {route.path}" for route in ROUTES} == set(MATRIX)
 
 
-def test_each_route_lets_in_exactly_those_it_should(site, admin, table, credentials):
+def test_a_route_is_marked_for_viewers_only_if_it_changes_nothing(store):
+    """The matrix shows that the other routes refuse them."""
+    marked = {f"{route.method} {route.path}" for route in ROUTES if route.viewer}
+    assert {row for row in marked if not row.startswith("GET")} == {
+        "POST /v1/context",
+        # It refuses a viewer tool by tool.
+        "POST /v1/tools/{name}",
+        "POST /v1/admin/export",
+        f"POST {P}/export",
+    }
+
+
+def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table, credentials):
+    service.agent_calls.metrics = Prometheus(service.usage.backlog)
     assert set(credentials) == ANYONE
     stranger = site.caller("")
     stranger.headers = {}
+    proposer = site.agent("shop", "proposer", {"project": "propose"})
 
     def prepared(row):
         method, template = row.split()
@@ -152,6 +191,9 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, table, credenti
         admin.post(f"{facts}/delete", {"ids": [fact["id"] for fact in admin.get(facts)["facts"]]})
         fact = admin.post(facts, {"scope": "user", "user": "ivan", "key": "k", "value": "secret"})
         key = admin.post("/v1/admin/keys", {"role": "admin", "project": "shop"})
+        if "proposals" in row:
+            proposer.save(f"secret {fact['version']}", 1)
+            fact = admin.get("/v1/admin/projects/shop/proposals")["proposals"][0]
         names = {
             "project": "shop",
             "agent": "spare",

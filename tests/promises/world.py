@@ -14,6 +14,7 @@ from factkeep.service.api.app import App
 from factkeep.service.bootstrap import Service
 from factkeep.service.storage.addresses import fact_id, ref_of, space_of
 from tests.promises.model import Model, Place, Refusal, Settings
+from tests.promises.reviewing import Reviewing
 from tests.support.servers import ADMIN_KEY
 from tests.support.site import Site, ok, refused
 from tests.support.stores import holds, rows
@@ -33,7 +34,7 @@ def id_of(place):
     return fact_id(space_of(place.scope, "any", place.user, place.thread), ref_of(place.key))
 
 
-class World:
+class World(Reviewing):
     """Two instances of the service on one table, which take turns to answer."""
 
     def __init__(self, settings, table, server, http=None):
@@ -55,6 +56,9 @@ class World:
     def take_turn(self):
         self.instance = 1 - self.instance
         self.server.handler = self._apps[self.instance]
+
+    def path_of(self, place):
+        return f"/facts/{id_of(place)}"
 
     def word(self):
         """Text that no other value holds, so that it can be looked for anywhere."""
@@ -293,6 +297,7 @@ class World:
         with self._admin("DELETE", project, "") as response:
             self._finish(response, self.model.erase(project))
         self.model.remade[project] += 1
+        self._keys.pop((project, "proposer"), None)
         for agent in [agent for owner, agent in AGENTS if owner == project]:
             self._add_agent(project, agent)
         self.wait(5)
@@ -316,13 +321,14 @@ class World:
 
     def check_forgotten(self):
         """What the model no longer has is nowhere in the store."""
-        kept = repr(self.model.records)
+        kept = repr((self.model.records, self.model.proposals))
         forgotten = [text for text in (*self.words, PART_OF_A_KEY) if text not in kept]
         assert not forgotten or not holds(self.table, *forgotten), "forgotten text is stored"
 
     def check_everything(self):
         for project in dict(AGENTS):
             self.browse(project)
+            self.review_queue(project, 1)
         for place in self.model.records:
             self.history(place)
         self.check_forgotten()

@@ -16,6 +16,7 @@ _COLUMNS: "Columns[Agent]" = {
     "scopes": lambda agent: " ".join(map("=".join, agent.scopes.items())) or None,
     "thread ttl": lambda agent: agent.thread_ttl_seconds and f"{agent.thread_ttl_seconds} s",
     "secrets": lambda agent: agent.secrets,
+    "writes a minute": lambda agent: agent.writes_per_minute,
 }
 
 
@@ -35,7 +36,7 @@ def register(commands: Commands) -> None:
         dest="scopes",
         action="append",
         type=_access,
-        metavar="SCOPE=read|write|off",
+        metavar="SCOPE=read|propose|write|off",
         help="repeat for each scope to change",
     )
     change.add_argument(
@@ -48,6 +49,9 @@ def register(commands: Commands) -> None:
     change.add_argument(
         "--secrets", choices=("refuse", "allow"), help="passwords, card numbers and keys in saves"
     )
+    change.add_argument(
+        "--writes-per-minute", type=int, metavar="N", help="for each user; 0 for no limit"
+    )
 
     summary = "remove an agent and revoke its keys; its facts stay"
     command(actions, "delete", summary, _delete, project=True, harmful=True).add_argument("agent")
@@ -55,8 +59,10 @@ def register(commands: Commands) -> None:
 
 def _access(text: str) -> tuple[str, str]:
     scope, _, access = text.lower().partition("=")
-    if scope not in SCOPES or access not in ("read", "write", "off"):
-        raise ArgumentTypeError(f"give one of {', '.join(SCOPES)}, then =read, =write or =off")
+    if scope not in SCOPES or access not in ("read", "propose", "write", "off"):
+        raise ArgumentTypeError(
+            f"give one of {', '.join(SCOPES)}, then =read, =propose, =write or =off"
+        )
     return scope, access
 
 
@@ -71,7 +77,9 @@ def _show(admin: "Admin", options: Namespace) -> None:
 def _set(admin: "Admin", options: Namespace) -> None:
     from factkeep import NotFound
 
-    settings: dict[str, Any] = given(options, "memory_enabled", "thread_ttl_seconds", "secrets")
+    settings: dict[str, Any] = given(
+        options, "memory_enabled", "thread_ttl_seconds", "secrets", "writes_per_minute"
+    )
     if options.scopes:
         try:
             scopes = admin.get_agent(options.project, options.agent).scopes

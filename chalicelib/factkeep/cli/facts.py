@@ -1,34 +1,30 @@
 """`factkeep facts`."""
 
-from argparse import ArgumentParser, ArgumentTypeError, BooleanOptionalAction, Namespace
-from collections.abc import Iterator
-from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from argparse import ArgumentParser, BooleanOptionalAction, Namespace
+from typing import TYPE_CHECKING, Any
 
 from factkeep.cli import CommandError, Commands
 from factkeep.cli._admin import SCOPES, command, confirm, given, group
+from factkeep.cli._listing import CELL_CHARS, add_limit, add_period, show_some, value_text
 from factkeep.cli._output import (
     Columns,
     count,
     note,
     report,
     shorten,
-    show_many,
     show_one,
-    to_json,
 )
 
 if TYPE_CHECKING:
     from factkeep import Admin, AdminFact, Revision
 
-T = TypeVar("T")
-_TABLE_ROWS = 50
-_CELL_CHARS = 40
+_TYPES = ("semantic", "episodic", "procedural")
+_FILTERS = ("scope", "user", "agent", "source", "memory_type", "contains", "since", "until")
 _FIELDS = ("description", "memory_type", "confidence", "ttl_seconds", "expires_at", "locked")
 
 
 def _value(fact: "AdminFact") -> str:
-    return fact.value if isinstance(fact.value, str) else to_json(fact.value)
+    return value_text(fact.value)
 
 
 def _owner(fact: "AdminFact") -> str | None:
@@ -39,14 +35,18 @@ def _author(fact: "AdminFact") -> str | None:
     if (author := fact.updated_by) is None:
         return None
     name = author.agent or author.name or author.key_id
-    return " ".join(filter(None, (author.role, name, author.user and f"for {author.user}")))
+    by = author.approved_by
+    approval = f"(approved by {by.name or by.key_id})" if by else None
+    return " ".join(
+        filter(None, (author.role, name, author.user and f"for {author.user}", approval))
+    )
 
 
 _LISTED: "Columns[AdminFact]" = {
     "scope": lambda fact: fact.scope,
-    "owner": lambda fact: (owner := _owner(fact)) and shorten(owner, _CELL_CHARS),
-    "key": lambda fact: shorten(fact.key, _CELL_CHARS),
-    "value": lambda fact: shorten(_value(fact), _CELL_CHARS),
+    "owner": lambda fact: (owner := _owner(fact)) and shorten(owner, CELL_CHARS),
+    "key": lambda fact: shorten(fact.key, CELL_CHARS),
+    "value": lambda fact: shorten(_value(fact), CELL_CHARS),
     "updated": lambda fact: fact.updated_at,
     "id": lambda fact: fact.id,
 }
@@ -55,7 +55,7 @@ _REVISIONS: "Columns[Revision]" = {
     "when": lambda revision: revision.updated_at,
     "action": lambda revision: revision.action,
     "by": _author,
-    "value": lambda revision: shorten(_value(revision), 2 * _CELL_CHARS),
+    "value": lambda revision: shorten(_value(revision), 2 * CELL_CHARS),
 }
 _WHOLE: "Columns[AdminFact]" = {
     "id": lambda fact: fact.id,
@@ -79,14 +79,20 @@ _WHOLE: "Columns[AdminFact]" = {
 
 
 def register(commands: Commands) -> None:
-    actions = group(commands, "facts", "see, enter, edit, delete and restore facts")
+    actions = group(commands, "facts", "see, enter, edit, delete, restore and purge facts")
 
     listing = command(actions, "list", "list facts, newest first", _list, project=True)
     listing.add_argument("-q", "--search", metavar="TEXT", help="any part of a key")
     _add_scope(listing, required=False)
     listing.add_argument("--user")
+    listing.add_argument("--agent", help="last written by this agent")
+    listing.add_argument("--source", choices=("explicit", "extracted", "manual", "system"))
+    listing.add_argument("--type", dest="memory_type", choices=_TYPES)
+    summary = "any part of a value, in the shared scopes or with --user"
+    listing.add_argument("--contains", metavar="TEXT", help=summary)
+    add_period(listing)
     listing.add_argument("--deleted", action="store_true", help="shared facts that can be restored")
-    _add_limit(listing)
+    add_limit(listing)
 
     command(actions, "show", "show all of a fact", _show, project=True).add_argument("id")
 
@@ -107,9 +113,14 @@ def register(commands: Commands) -> None:
     delete = command(actions, "delete", "delete facts", _delete, project=True, harmful=True)
     delete.add_argument("ids", nargs="+", metavar="id")
 
+    summary = "remove a fact and its history for good, even a deleted one"
+    purge = command(actions, "purge", summary, _purge, project=True, harmful=True)
+    purge.add_argument("id")
+    purge.add_argument("--history", action="store_true", help="only its earlier revisions")
+
     history = command(actions, "history", "list a fact's revisions", _history, project=True)
     history.add_argument("id")
-    _add_limit(history)
+    add_limit(history)
 
     summary = "bring back a revision, or a deleted shared fact"
     restore = command(actions, "restore", summary, _restore, project=True)
@@ -121,22 +132,10 @@ def _add_scope(parser: ArgumentParser, *, required: bool) -> None:
     parser.add_argument("--scope", type=str.lower, choices=SCOPES, required=required)
 
 
-def _add_limit(parser: ArgumentParser) -> None:
-    def limit(text: str) -> int:
-        if not text.isdecimal() or len(text) > 12:
-            raise ArgumentTypeError("give a number of rows, or 0 for all")
-        return int(text)
-
-    summary = f"0 for all; default: {_TABLE_ROWS} in a table, all in JSON"
-    parser.add_argument("--limit", type=limit, metavar="N", help=summary)
-
-
 def _add_fields(parser: ArgumentParser) -> None:
     parser.add_argument("--value-format", choices=("text", "json"), help="default: text")
     parser.add_argument("--description", help='"" clears it')
-    parser.add_argument(
-        "--type", dest="memory_type", choices=("semantic", "episodic", "procedural")
-    )
+    parser.add_argument("--type", dest="memory_type", choices=_TYPES)
     parser.add_argument("--confidence", type=float, metavar="0..1")
     expiry = parser.add_mutually_exclusive_group()
     expiry.add_argument("--ttl", dest="ttl_seconds", type=int, metavar="SECONDS", help="0: never")
@@ -146,23 +145,15 @@ def _add_fields(parser: ArgumentParser) -> None:
     )
 
 
-def _show_some(options: Namespace, items: Iterator[T], columns: Columns[T], nothing: str) -> None:
-    limit = options.limit if options.limit is not None else 0 if options.json else _TABLE_ROWS
-    show_many(options, islice(items, limit or None), columns, nothing)
-    if next(items, None) is not None:
-        note(f"There are more than these {limit:,}. Use --limit 0 for all.")
-
-
 def _list(admin: "Admin", options: Namespace) -> None:
+    filters: dict[str, Any] = given(options, *_FILTERS)
     if not options.deleted:
-        facts = admin.facts(
-            options.project, q=options.search, scope=options.scope, user=options.user
-        )
-    elif given(options, "search", "scope", "user"):
+        facts = admin.facts(options.project, q=options.search, **filters)
+    elif filters or options.search is not None:
         raise CommandError("--deleted takes no other filter.")
     else:
         facts = admin.deleted_facts(options.project)
-    _show_some(options, facts, _LISTED, "No facts were found.")
+    show_some(options, facts, _LISTED, "No facts were found.")
 
 
 def _show(admin: "Admin", options: Namespace) -> None:
@@ -196,8 +187,20 @@ def _delete(admin: "Admin", options: Namespace) -> int:
     return int(deleted < len(ids))
 
 
+def _purge(admin: "Admin", options: Namespace) -> int:
+    what = "earlier revisions" if options.history else "value and its whole history"
+    confirm(options, f"Remove the fact's {what}? This cannot be undone.")
+    if options.history:
+        removed = admin.purge_history(options.project, options.id)
+        report(options, {"deleted": removed}, f"Removed {count(removed, 'revision')}.")
+        return 0
+    found = admin.purge_fact(options.project, options.id)
+    report(options, {"deleted": found}, "Purged the fact." if found else "There is no such fact.")
+    return int(not found)
+
+
 def _history(admin: "Admin", options: Namespace) -> None:
-    _show_some(options, admin.history(options.project, options.id), _REVISIONS, "No history.")
+    show_some(options, admin.history(options.project, options.id), _REVISIONS, "No history.")
 
 
 def _restore(admin: "Admin", options: Namespace) -> None:

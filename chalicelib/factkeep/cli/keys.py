@@ -17,6 +17,8 @@ _COLUMNS: "Columns[Key]" = {
     "agent": lambda key: key.agent,
     "user": lambda key: key.user,
     "created": lambda key: key.created_at,
+    "expires": lambda key: key.expires_at,
+    "last used": lambda key: key.last_used_at,
     "name": lambda key: key.name,
 }
 
@@ -30,7 +32,11 @@ def register(commands: Commands) -> None:
     role = create.add_mutually_exclusive_group(required=True)
     role.add_argument("--agent", help="a key that acts as this agent")
     role.add_argument("--admin", action="store_true", help="an admin key")
-    create.add_argument("-p", "--project", help="an admin key with none opens every project")
+    role.add_argument(
+        "--viewer", action="store_true", help="a key that reads as an admin, and changes nothing"
+    )
+    create.add_argument("-p", "--project", help="with none, an admin or viewer opens every project")
+    create.add_argument("--expires-at", metavar="TIME", help="such as 2030-01-31T12:00:00Z")
     create.add_argument("--user", help="pin an agent key to this user")
     create.add_argument("--name", help="what the key is for")
 
@@ -44,11 +50,12 @@ def _list(admin: "Admin", options: Namespace) -> None:
 
 def _create(admin: "Admin", options: Namespace) -> None:
     issued = admin.create_key(
-        "admin" if options.admin else "agent",
+        "admin" if options.admin else "viewer" if options.viewer else "agent",
         project=options.project,
         agent=options.agent,
         user=options.user,
         name=options.name,
+        expires_at=options.expires_at,
     )
     report(options, issued, issued.key)
     if not options.json:

@@ -2,15 +2,20 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime
-from functools import cache
-from itertools import islice
-from typing import Any, Literal, TypedDict, TypeVar, Unpack, cast
+from typing import Any, Literal, TypedDict, Unpack
 
-from msgspec import defstruct
-
-from factkeep.client.base import Client, escape, given, query_of, time_text
+from factkeep.client.admin_requests import (
+    ask,
+    fact_path,
+    for_each_id,
+    keyed_write,
+    pages,
+    project_path,
+)
+from factkeep.client.base import escape, given, time_text
 from factkeep.client.exact import encode
 from factkeep.client.memory import AsyncMemory, Id, Memory, id_text
+from factkeep.client.oversight import OversightCalls
 from factkeep.client.plans import (
     Async,
     Call,
@@ -39,10 +44,8 @@ from factkeep.client.results import (
 from factkeep.client.transfer import ImportProgress, ImportReport, export_file, import_file
 from factkeep.client.transfer.calls import File
 
-T = TypeVar("T")
 Progress = Callable[[int], object]
 _KEYS = "/v1/admin/keys"
-_LARGEST_PAGE = 200
 
 
 class AgentSettings(TypedDict, total=False):
@@ -101,24 +104,24 @@ class ExportOptions(_FileOptions, total=False):
     on_progress: Progress | None
 
 
-class AdminCalls(Client):
+class AdminCalls(OversightCalls):
     @operation
     def me(self) -> Plan[Key]:
         """Describe the key that this client holds."""
-        return _ask(Key, Call("GET", "/v1/admin/me"))
+        return ask(Key, Call("GET", "/v1/admin/me"))
 
     @paginated
     def projects(self) -> PagePlan[Project]:
-        return _pages("/v1/admin/projects", "projects", Project)
+        return pages("/v1/admin/projects", "projects", Project)
 
     @operation
     def get_project(self, project: str) -> Plan[Project]:
-        return _ask(Project, Call("GET", project_path(project)))
+        return ask(Project, Call("GET", project_path(project)))
 
     @operation
     def put_project(self, project: str) -> Plan[Project]:
         """Create a project, unless it exists."""
-        return _ask(Project, Call("PUT", project_path(project), b"{}"))
+        return ask(Project, Call("PUT", project_path(project), b"{}"))
 
     @operation
     def delete_project(self, project: str, *, progress: Progress | None = None) -> Plan[int]:
@@ -127,16 +130,16 @@ class AdminCalls(Client):
 
     @paginated
     def agents(self, project: str) -> PagePlan[Agent]:
-        return _pages(f"{project_path(project)}/agents", "agents", Agent)
+        return pages(f"{project_path(project)}/agents", "agents", Agent)
 
     @operation
     def get_agent(self, project: str, agent: str) -> Plan[Agent]:
-        return _ask(Agent, Call("GET", _agent_path(project, agent)))
+        return ask(Agent, Call("GET", _agent_path(project, agent)))
 
     @operation
     def put_agent(self, project: str, agent: str, **settings: Unpack[AgentSettings]) -> Plan[Agent]:
         """Create an agent, or change the settings that are given."""
-        return _ask(Agent, Call("PUT", _agent_path(project, agent), encode(settings)))
+        return ask(Agent, Call("PUT", _agent_path(project, agent), encode(settings)))
 
     @operation
     def delete_agent(self, project: str, agent: str) -> Plan[bool]:
@@ -145,7 +148,7 @@ class AdminCalls(Client):
 
     @paginated
     def keys(self, project: str | None = None) -> PagePlan[Key]:
-        return _pages(_KEYS, "keys", Key, project=project)
+        return pages(_KEYS, "keys", Key, project=project)
 
     @operation
     def create_key(
@@ -156,10 +159,12 @@ class AdminCalls(Client):
         agent: str | None = None,
         user: Id | None = None,
         name: str | None = None,
+        expires_at: datetime | str | None = None,
     ) -> Plan[IssuedKey]:
         """Issue a key. It is never sent twice, since that would issue two."""
         body = given(role=role, project=project, agent=agent, user=_id(user), name=name)
-        return _ask(IssuedKey, Call("POST", _KEYS, encode(body), repeatable=False))
+        body |= given(expires_at=time_text(expires_at))
+        return ask(IssuedKey, Call("POST", _KEYS, encode(body), repeatable=False))
 
     @operation
     def revoke_key(self, key_id: str) -> Plan[None]:
@@ -174,15 +179,26 @@ class AdminCalls(Client):
         q: str | None = None,
         scope: Scope | None = None,
         user: Id | None = None,
+        agent: str | None = None,
+        source: Source | None = None,
+        memory_type: MemoryType | None = None,
+        since: date | str | None = None,
+        until: date | str | None = None,
+        contains: str | None = None,
     ) -> PagePlan[AdminFact]:
-        """The project's facts and the organization's, newest first. `q` is any part of a key."""
+        """The project's facts and the organization's, newest first. `q` is any part of a key.
+
+        `contains` is any part of a value, in the shared scopes or among the facts of `user`.
+        """
+        filters = given(agent=agent, source=source, memory_type=memory_type, contains=contains)
+        filters |= given(since=time_text(since), until=time_text(until))
         path = f"{project_path(project)}/facts"
-        return _pages(path, "facts", AdminFact, q=q, scope=scope, user=_id(user))
+        return pages(path, "facts", AdminFact, q=q, scope=scope, user=_id(user), **filters)
 
     @paginated
     def deleted_facts(self, project: str) -> PagePlan[AdminFact]:
         """Deleted project and organization facts that can still be restored."""
-        return _pages(f"{project_path(project)}/deleted", "facts", AdminFact)
+        return pages(f"{project_path(project)}/deleted", "facts", AdminFact)
 
     @operation
     def create_fact(
@@ -198,40 +214,35 @@ class AdminCalls(Client):
     ) -> Plan[AdminFact]:
         """Enter a fact. Raises Conflict if the key exists."""
         place = given(scope=scope, key=key, value=value, user=_id(user), thread=_id(thread))
-        return _ask(
-            AdminFact, _write("POST", f"{project_path(project)}/facts", {**fields, **place})
+        return ask(
+            AdminFact, keyed_write("POST", f"{project_path(project)}/facts", {**fields, **place})
         )
 
     @operation
     def get_fact(self, project: str, fact_id: str) -> Plan[AdminFact]:
-        return _ask(AdminFact, Call("GET", _fact_path(project, fact_id)))
+        return ask(AdminFact, Call("GET", fact_path(project, fact_id)))
 
     @operation
     def edit_fact(
         self, project: str, fact_id: str, **change: Unpack[FactChange]
     ) -> Plan[AdminFact]:
         """Change the fields that are given."""
-        return _ask(AdminFact, _write("PATCH", _fact_path(project, fact_id), change))
+        return ask(AdminFact, keyed_write("PATCH", fact_path(project, fact_id), change))
 
     @operation
     def delete_fact(self, project: str, fact_id: str) -> Plan[bool]:
-        call = Call("DELETE", _fact_path(project, fact_id), keyed=True)
+        call = Call("DELETE", fact_path(project, fact_id), keyed=True)
         return bool((yield call).read()["deleted"])
 
     @operation
     def delete_facts(self, project: str, fact_ids: Iterable[str]) -> Plan[list[DeleteResult]]:
         """Delete any number of facts, and report on each."""
-        path, ids = f"{project_path(project)}/facts/delete", iter(fact_ids)
-        results: list[DeleteResult] = []
-        while batch := list(islice(ids, _LARGEST_PAGE)):
-            reply = yield _write("POST", path, {"ids": batch})
-            results += reply.read(dict[str, list[DeleteResult]])["results"]
-        return results
+        return for_each_id(f"{project_path(project)}/facts/delete", fact_ids, DeleteResult)
 
     @paginated
     def history(self, project: str, fact_id: str) -> PagePlan[Revision]:
         """A fact's revisions, newest first, from the current one."""
-        return _pages(f"{_fact_path(project, fact_id)}/history", "revisions", Revision)
+        return pages(f"{fact_path(project, fact_id)}/history", "revisions", Revision)
 
     @operation
     def restore_fact(
@@ -239,7 +250,7 @@ class AdminCalls(Client):
     ) -> Plan[AdminFact]:
         """Bring a revision back, as a new one."""
         body = given(version=version, expected_version=expected_version)
-        return _ask(AdminFact, _write("POST", f"{_fact_path(project, fact_id)}/restore", body))
+        return ask(AdminFact, keyed_write("POST", f"{fact_path(project, fact_id)}/restore", body))
 
     @operation
     def erase(self, project: str, user: Id, *, progress: Progress | None = None) -> Plan[int]:
@@ -293,16 +304,8 @@ class AsyncAdmin(AdminCalls, Async):
         return self._share(Admin).act_as(project, agent, user=user, thread=thread).as_async()
 
 
-def project_path(project: str) -> str:
-    return f"/v1/admin/projects/{escape('project id', project)}"
-
-
 def _agent_path(project: str, agent: str) -> str:
     return f"{project_path(project)}/agents/{escape('agent id', agent)}"
-
-
-def _fact_path(project: str, fact_id: str) -> str:
-    return f"{project_path(project)}/facts/{escape('fact id', fact_id)}"
 
 
 def _id(given_id: Id | None) -> str | None:
@@ -311,31 +314,3 @@ def _id(given_id: Id | None) -> str | None:
     # As a filter, an empty id would be dropped, and so match every user.
     escape("id", text := id_text(given_id))
     return text
-
-
-def _write(method: str, path: str, fields: Mapping[str, Any]) -> Call:
-    times = {
-        name: time_text(fields[name]) for name in ("expires_at", "happened_at") if name in fields
-    }
-    return Call(method, path, encode({**fields, **times}), keyed=True)
-
-
-def _ask(kind: type[T], call: Call) -> Plan[T]:
-    result: T = (yield call).read(kind)
-    return result
-
-
-@cache
-def _page_type(field: str, kind: Any) -> type:
-    return defstruct("Page", [(field, list[kind]), ("next_cursor", str | None)])
-
-
-def _pages(path: str, field: str, kind: type[T], **filters: Any) -> PagePlan[T]:
-    page_type = _page_type(field, cast(Any, kind))
-
-    def page(cursor: str | None) -> Plan[tuple[list[T], str | None]]:
-        query = query_of({**filters, "limit": _LARGEST_PAGE, "cursor": cursor})
-        reply = (yield Call("GET", path, query=query)).read(page_type)
-        return getattr(reply, field), reply.next_cursor
-
-    return page

@@ -60,7 +60,7 @@ class Conflict(FactkeepError):
 
 
 class Busy(FactkeepError):
-    """Too many writes reached the same data, through every retry."""
+    """The agent is past its `writes_per_minute`, or too many writes reached the same data."""
 
 
 class Unavailable(FactkeepError):

@@ -139,6 +139,9 @@ class HttpTransport:
         if isinstance(outcome, httpx.Response):
             if not (may_retry and call.repeatable and outcome.status_code in _PASSING):
                 return Reply(outcome.status_code, outcome.content)
+            if outcome.status_code == 429 and b'"rate_limited"' in outcome.content:
+                # The agent's own limit: waiting it out would only hold up its turn.
+                return Reply(outcome.status_code, outcome.content)
             asked = outcome.headers.get("retry-after", "")
             return min(int(asked), _LONGEST_PAUSE) + pause if asked.isdecimal() else pause
         unsent = isinstance(outcome, _NEVER_SENT)

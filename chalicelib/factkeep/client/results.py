@@ -8,8 +8,8 @@ from msgspec import Struct
 Scope = Literal["thread", "user", "project", "organization"]
 MemoryType = Literal["semantic", "episodic", "procedural"]
 Source = Literal["explicit", "extracted", "manual", "system"]
-Access = Literal["read", "write"]
-Role = Literal["admin", "agent"]
+Access = Literal["read", "propose", "write"]
+Role = Literal["admin", "viewer", "agent"]
 Format = Literal[
     "openai", "openai-responses", "anthropic", "bedrock", "gemini", "gemini-interactions"
 ]
@@ -44,8 +44,9 @@ class PastValue(Struct, frozen=True):
 
 
 class Saved(Struct, frozen=True):
-    status: Literal["created", "updated", "unchanged"]
-    fact: Fact
+    status: Literal["created", "updated", "unchanged", "proposed"]
+    fact: Fact | None = None
+    """None where the save is only proposed, and waits for an admin."""
     similar: tuple[Fact, ...] = ()
     """Facts of the scope that may be about the same thing."""
     previous: PastValue | None = None
@@ -98,6 +99,7 @@ class Forgotten(Struct, frozen=True):
 class Deleted(Struct, frozen=True):
     deleted: bool
     also_in: tuple[Scope, ...] = ()
+    status: Literal["proposed"] | None = None
 
     def __bool__(self) -> bool:
         return self.deleted
@@ -155,6 +157,8 @@ class Key(Struct, frozen=True):
     agent: str | None = None
     user: str | None = None
     created_at: datetime | None = None
+    expires_at: datetime | None = None
+    last_used_at: datetime | None = None
 
 
 class IssuedKey(Key, frozen=True, kw_only=True):
@@ -166,6 +170,13 @@ class IssuedKey(Key, frozen=True, kw_only=True):
         return f"IssuedKey(id={self.id!r}, role={self.role!r}, key='***')"
 
 
+class Actor(Struct, frozen=True):
+    """An admin's key."""
+
+    key_id: str | None
+    name: str | None
+
+
 class Author(Struct, frozen=True):
     role: Role
     project: str | None
@@ -173,6 +184,8 @@ class Author(Struct, frozen=True):
     user: str | None
     key_id: str | None
     name: str | None
+    approved_by: Actor | None = None
+    """Set where the agent proposed the change."""
 
 
 class AdminFact(Fact, frozen=True, kw_only=True):

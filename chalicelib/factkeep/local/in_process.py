@@ -28,6 +28,7 @@ class InProcessService:
         self.owner_key = new_secret("admin")
         service = Service(settings, owner_key=self.owner_key, fetch_model=True)
         service.credentials.set_up_without_keys()
+        service.flusher.start()
         self.app = App(settings, service)
         # A short script ends before the thread's first pass.
         with suppress(errors.FactkeepError):

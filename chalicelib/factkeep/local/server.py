@@ -1,18 +1,26 @@
 """Opens the store, shows the first keys, and serves until it is stopped."""
 
 import os
+import signal
 import socket
+import sys
 from contextlib import closing
 
 import uvicorn
 
 from factkeep.local.asgi import AsgiApp
 from factkeep.local.maintenance_thread import MaintenanceThread
+from factkeep.local.prometheus import Prometheus
 from factkeep.service.api.app import App
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.errors import BadInput, Unavailable
 from factkeep.service.operations.credentials import FirstKeys
 from factkeep.service.settings import Settings
+
+_REVOKED = (
+    "The key in FACTKEEP_ADMIN_KEY was revoked or replaced, and will not work again. "
+    "Set the variable to a new key, or unset it."
+)
 
 
 def serve(settings: Settings, host: str, port: int, *, create_table: bool = False) -> None:
@@ -20,12 +28,18 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
     with _listen(host, port) as listener, closing(_open(settings, create_table)) as service:
         given_key = os.environ.get("FACTKEEP_ADMIN_KEY") or None
         keys = service.credentials.set_up(given_key)
+        if given_key and service.credentials.is_revoked(given_key):
+            print(_REVOKED, file=sys.stderr, flush=True)
+        service.agent_calls.metrics = Prometheus(service.usage.backlog)
+        service.flusher.start()
         app = App(settings, service)
         print(_welcome(settings, _url(listener), keys, given_key), flush=True)
         service.model.start_preparing()
         service.searcher.leave_backlogs()
         maintenance = MaintenanceThread(service, app.observer.failure)
         maintenance.start()
+        # uvicorn passes the signal on once it has stopped. Dying of it would lose the usage counts.
+        signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
             with closing(AsgiApp(app)) as asgi:
                 http_server(asgi).run([listener])

@@ -7,22 +7,32 @@ from factkeep.service.auth.authenticator import Authenticator
 from factkeep.service.domain.clock import DAY, Clock
 from factkeep.service.operations.admin_facts import AdminFacts
 from factkeep.service.operations.admin_listing import AdminListing
+from factkeep.service.operations.agent_calls import AgentCalls
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.context import Context
 from factkeep.service.operations.credentials import Credentials
 from factkeep.service.operations.erasure import Erasure
 from factkeep.service.operations.exporting import Exporter
+from factkeep.service.operations.flusher import Flusher
 from factkeep.service.operations.forgetting import Forgetting
 from factkeep.service.operations.importing.importer import Importer
 from factkeep.service.operations.maintenance import Maintenance
 from factkeep.service.operations.memory import Memory
 from factkeep.service.operations.projects import Projects
+from factkeep.service.operations.proposing import Proposing
+from factkeep.service.operations.purging import Purging
 from factkeep.service.operations.reading import Reading
+from factkeep.service.operations.review import Review
 from factkeep.service.operations.saving import Saving
+from factkeep.service.operations.usage import Usage
+from factkeep.service.operations.write_limit import WriteLimit
 from factkeep.service.search.embedding_jobs import EmbeddingJobs
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.search.searcher import Searcher
 from factkeep.service.settings import Settings
 from factkeep.service.storage import migration, work_queue
+from factkeep.service.storage.audit import AuditStore
+from factkeep.service.storage.counters import Counters
 from factkeep.service.storage.directory import Directory
 from factkeep.service.storage.expiry import Expiry
 from factkeep.service.storage.facts import FactStore
@@ -62,21 +72,29 @@ class Service:
         self.facts = facts = FactStore(self.table, settings.history_days * DAY)
         self.writer = writer = Writer(facts, clock)
         self.auth = auth = Authenticator(directory, clock, owner_key)
+        events, counters = AuditStore(self.table, settings.audit_days * DAY), Counters(self.table)
+        self.audit = audit = Audit(events, directory, clock)
+        self.usage = Usage(counters, lambda: self.maintenance.backlog(), clock)
+        self.flusher = Flusher(self.usage, auth.last_use, clock)
+        self.agent_calls = AgentCalls(self.usage, WriteLimit(counters, clock), audit)
+        self.review = Review(facts, writer, audit, clock)
+        self.purging = Purging(facts, writer, audit, clock)
+        proposing = Proposing(facts, clock)
         self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
         self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
         self.context = Context(self.searcher, clock)
         self.memory = Memory(
-            Saving(facts, writer, self.searcher),
+            Saving(facts, writer, self.searcher, proposing),
             Reading(facts, self.searcher, clock),
-            Forgetting(facts, writer, clock),
+            Forgetting(facts, writer, proposing, clock),
         )
-        self.admin_facts = AdminFacts(facts, writer, clock)
+        self.admin_facts = AdminFacts(facts, writer, audit, clock)
         self.admin_listing = AdminListing(facts, clock)
-        self.projects = Projects(directory, auth, clock)
-        self.credentials = Credentials(directory, auth, clock)
-        self.importer = Importer(facts, writer, self.projects, auth, clock)
-        self.exporter = Exporter(facts, directory, clock)
-        self.erasure = Erasure(facts, directory, auth, clock)
+        self.projects = Projects(directory, auth, audit, clock)
+        self.credentials = Credentials(directory, auth, audit, clock)
+        self.importer = Importer(facts, writer, self.projects, auth, audit, clock)
+        self.exporter = Exporter(facts, directory, audit, clock)
+        self.erasure = Erasure(facts, directory, auth, audit, self.usage, clock)
         self.embedding_jobs = EmbeddingJobs(facts, self.model, clock)
         self.maintenance = Maintenance(work_queue.WorkQueue(self.table), clock)
         self._register_work(self.maintenance)
@@ -98,4 +116,5 @@ class Service:
         maintenance.register_chore("ttl", lambda deadline: table.expire(self.clock(), deadline))
 
     def close(self) -> None:
+        self.flusher.stop()
         self.table.close()

@@ -24,6 +24,7 @@ class Settings(BaseModel):
     work_queue: str | None = None
     """A stack's SQS queue. With it, the table's stream starts the embedding of each save."""
     history_days: int = Field(default=30, ge=1, le=36_500)
+    audit_days: int = Field(default=365, ge=1, le=36_500)
     allowed_origins: Annotated[frozenset[str], BeforeValidator(_origins)] = frozenset()
     log_level: Annotated[Literal["INFO", "WARNING", "ERROR"], BeforeValidator(str.upper)] = (
         "WARNING"

@@ -54,9 +54,16 @@ class App(Chalice):
         """Opened on first use, so that importing the app for packaging touches no store."""
         if self._service is None:
             with self._opening:
-                self._service = self._service or Service(self.settings)
-                self._service.searcher.leave_backlogs()
+                if self._service is None:
+                    self._service = Service(self.settings)
+                    self._service.flusher.start()
+                    self._service.searcher.leave_backlogs()
         return self._service
+
+    def shut_down(self) -> None:
+        """Stores the usage that has been counted since the last time."""
+        if self._service is not None:
+            self._service.flusher.stop()
 
     def _view(self, route: Route) -> Callable[..., Response]:
         def view(**_: str) -> Response:
@@ -86,7 +93,10 @@ class App(Chalice):
         response.headers["X-Content-Type-Options"] = "nosniff"
         if self.settings.allowed_origins:
             self._allow_origin(request, response)
-        self.observer.request(request, response, perf_counter() - began)
+        took = perf_counter() - began
+        self.observer.request(request, response, took)
+        if self._service and (metrics := self._service.agent_calls.metrics):
+            metrics.request(request.method, request.path, response.status_code, took)
         return response
 
     def _other_method(self, request: Request) -> Response:

@@ -14,6 +14,7 @@ _STATUSES: dict[type[errors.FactkeepError], int] = {
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Busy: 429,
+    errors.RateLimited: 429,
     errors.Unavailable: 503,
     errors.DiskFull: 503,
 }
@@ -34,6 +35,8 @@ def error_response(error: errors.FactkeepError, content: object = None) -> Respo
     response.error_code = error.code
     if response.status_code == 401:
         response.headers["WWW-Authenticate"] = "Bearer"
+    elif isinstance(error, errors.RateLimited):
+        response.headers["Retry-After"] = str(error.retry_after)
     elif response.status_code in (429, 503):
         response.headers["Retry-After"] = "1"
     return response

@@ -8,6 +8,7 @@ from aws_lambda_powertools.metrics import EphemeralMetrics, MetricUnit
 from chalice.app import Request
 
 from factkeep.service.api.messages import Response
+from factkeep.service.domain.errors import RateLimited
 from factkeep.service.settings import Settings
 
 NAMESPACE = "factkeep"
@@ -21,7 +22,9 @@ class Observer:
         self._log.setLevel(settings.log_level)
 
     def request(self, request: Request, response: Response, seconds: float) -> None:
-        trouble = response.status_code == 429 or response.status_code >= 500
+        # An agent that has reached its own limit is no trouble of the service's.
+        throttled = response.status_code == 429 and response.error_code != RateLimited.code
+        trouble = throttled or response.status_code >= 500
         milliseconds = round(1_000 * seconds, 2)
         if trouble or self._logs_requests:
             (self._log.warning if trouble else self._log.info)(

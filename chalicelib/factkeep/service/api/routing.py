@@ -43,10 +43,21 @@ class Route(NamedTuple):
         elif "project" in needs:
             auth, project_id = open_service().auth, (request.uri_params or {})["project"]
             given["project"] = auth.enter(auth.admin(request.headers), project_id)
-        for name, annotation in needs.items():
-            if name not in given:
-                given[name] = _supply(name, annotation, request, open_service)
-        reply = self.handler(**given)
+        if given and not self.viewer:
+            caller = given["project"].admin if "project" in given else next(iter(given.values()))
+            caller.check_not_viewer()
+
+        def handle() -> Any:
+            for name, annotation in needs.items():
+                if name not in given:
+                    given[name] = _supply(name, annotation, request, open_service)
+            return self.handler(**given)
+
+        if "agent" in given and self.counted:
+            calls, name = open_service().agent_calls, self.handler.__name__
+            reply = calls.run(given["agent"], name, handle, writes=not self.viewer)
+        else:
+            reply = handle()
         return reply if isinstance(reply, Response) else json_response(reply)
 
 

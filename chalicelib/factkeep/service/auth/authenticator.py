@@ -11,10 +11,12 @@ from msgspec.structs import replace
 
 from factkeep.service.auth import tokens
 from factkeep.service.auth.keys import ID_CHARS, key_digest
+from factkeep.service.auth.last_use import LastUse
 from factkeep.service.domain.clock import Clock
 from factkeep.service.domain.dates import time_zone
 from factkeep.service.domain.errors import BadInput, Forbidden, NotFound, Unauthenticated
 from factkeep.service.domain.identity import (
+    IN_PROCESS_KEY_ID,
     AdminCaller,
     Agent,
     AgentCaller,
@@ -43,7 +45,10 @@ class _Grant(NamedTuple):
 
 
 _OWNER = _Grant(
-    ApiKey(id="local", role="admin", digest="", created_at="", name="in process"), None, None, 0
+    ApiKey(id=IN_PROCESS_KEY_ID, role="admin", digest="", created_at="", name="in process"),
+    None,
+    None,
+    0,
 )
 
 
@@ -61,6 +66,7 @@ class Authenticator:
         self._directory = directory
         self._clock = clock
         self._owner = key_digest(owner_key) if owner_key else None
+        self.last_use = LastUse(directory)
         self._grants: dict[str, _Grant] = {}
         self._acted_as: dict[tuple[str, str], tuple[Project, Agent, float]] = {}
 
@@ -71,16 +77,16 @@ class Authenticator:
 
     def admin(self, headers: Headers) -> AdminCaller:
         key = self._credential(headers)[0].key
-        if key.role != "admin":
+        if key.role == "agent":
             raise Forbidden("This route is for admins.", "Use an admin key.")
-        return AdminCaller(key.id, key.name, key.project)
+        return AdminCaller.holding(key)
 
     def agent(self, headers: Headers) -> AgentCaller:
         (key, project, agent, _), claims = self._credential(headers)
         user, thread = _owner_id(headers, "user"), _owner_id(headers, "thread")
         admin = None
         if project is None or agent is None:
-            admin = AdminCaller(key.id, key.name, key.project)
+            admin = AdminCaller.holding(key)
             project, agent = self._act_as(admin, headers)
         elif claims is not None:
             user, thread = _pin("user", claims.user, user), _pin("thread", claims.thread, thread)
@@ -145,7 +151,7 @@ class Authenticator:
             grant = self._grant(key_id)
             claims = tokens.verify(grant.key, credential) if grant else None
             if grant and claims and self._clock() < claims.expires:
-                return grant, claims
+                return self._used(grant), claims
             raise Unauthenticated(
                 "The token has expired or is not valid.", "Mint another with POST /v1/tokens."
             )
@@ -154,10 +160,19 @@ class Authenticator:
             return _OWNER, None
         grant = self._grant(digest[:ID_CHARS])
         if grant and compare_digest(grant.key.digest, digest):
-            return grant, None
+            return self._used(grant), None
         raise Unauthenticated(
             "The key is not valid.", "Check that it was copied whole, and has not been revoked."
         )
+
+    def _used(self, grant: _Grant) -> _Grant:
+        now = self._clock()
+        if grant.key.expired(now):
+            raise Unauthenticated(
+                "The key has expired.", "Ask an admin for a new one.", code="key_expired"
+            )
+        self.last_use.note(grant.key.id, now)
+        return grant
 
     def _grant(self, key_id: str) -> _Grant | None:
         """A miss is never cached, so a new key works everywhere at once."""

@@ -27,12 +27,13 @@ def key_record(
     project: Project | None = None,
     agent: Agent | None = None,
     user: str | None = None,
+    viewer: bool = False,
 ) -> ApiKey:
-    """An agent key where an agent is given, and otherwise an admin key."""
+    """An agent key where an agent is given, and otherwise an admin's or a viewer's."""
     digest = key_digest(secret)
     return ApiKey(
         id=digest[:ID_CHARS],
-        role="agent" if agent else "admin",
+        role="agent" if agent else "viewer" if viewer else "admin",
         digest=digest,
         created_at=iso(now),
         name=name,

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 from factkeep.service.domain import inputs, limits
 from factkeep.service.domain.dates import stored_time
 from factkeep.service.domain.errors import BadInput
-from factkeep.service.domain.facts import Scope, expiry
+from factkeep.service.domain.facts import SHARED_SCOPES, Scope, expiry
 from factkeep.service.domain.identity import Access, Role, Secrets
 from factkeep.service.domain.inputs import Input, Paging
 from factkeep.service.domain.values import make_value
@@ -29,6 +29,13 @@ class AgentChange(Input):
     conversation_days: Annotated[int, Field(ge=1, le=36_500), inputs.Numeric] | None = None
     writes_per_minute: Annotated[int, Field(ge=0, le=1_000_000), inputs.Numeric] | None = None
 
+    @model_validator(mode="after")
+    def _propose_is_for_shared_scopes(self) -> Self:
+        for scope, access in (self.scopes or {}).items():
+            if access == "propose" and scope not in SHARED_SCOPES:
+                raise ValueError(f"Only project and organization take `propose`, and not {scope}")
+        return self
+
 
 class NewKey(Input):
     role: Annotated[Role, inputs.AnyCase]
@@ -36,6 +43,7 @@ class NewKey(Input):
     agent: inputs.Slug | None = None
     user: inputs.RealOwnerId | None = None
     name: Annotated[str, Field(max_length=200)] | None = None
+    expires_at: inputs.Moment | None = None
 
 
 class KeyFilter(Paging):
@@ -109,6 +117,10 @@ class FactIds(Input):
 
 class IfUnchanged(Input):
     expected_version: inputs.Version | None = None
+
+
+class Deletion(IfUnchanged):
+    purge: bool = False
 
 
 class Restore(IfUnchanged):

@@ -9,6 +9,7 @@ FactkeepError
 ├── MethodNotAllowed
 ├── Conflict
 ├── Busy
+├── RateLimited
 └── Unavailable
     └── DiskFull
 """
@@ -63,6 +64,17 @@ class Busy(FactkeepError):
 
     def __init__(self, message: str = "Too many writes reached the same data at once.") -> None:
         super().__init__(message, "Wait a second, then retry the same call.")
+
+
+class RateLimited(FactkeepError):
+    code = "rate_limited"
+
+    def __init__(self, limit: int, seconds: int) -> None:
+        super().__init__(
+            f"This agent is past its limit of {limit:,} writes a minute. Nothing was changed.",
+            f"Stop writing and carry on. If it still matters, write it in {seconds} seconds.",
+        )
+        self.retry_after = seconds
 
 
 class Unavailable(FactkeepError):

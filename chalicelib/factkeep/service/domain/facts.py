@@ -19,6 +19,11 @@ SCOPES: tuple[Scope, ...] = get_args(Scope)
 SHARED_SCOPES: tuple[Scope, ...] = ("project", "organization")
 
 
+class Approver(Struct, frozen=True, gc=False):
+    key_id: str | None = None
+    name: str | None = None
+
+
 class Author(Struct, frozen=True, omit_defaults=True, gc=False):
     role: Literal["admin", "agent"]
     project: str | None = None
@@ -26,6 +31,8 @@ class Author(Struct, frozen=True, omit_defaults=True, gc=False):
     user: str | None = None
     key_id: str | None = None
     name: str | None = None
+    approved_by: Approver | None = None
+    """Set where the agent proposed the change."""
 
 
 class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):

@@ -5,12 +5,15 @@ from typing import Literal
 
 from msgspec import Struct
 
+from factkeep.service.domain.clock import iso
 from factkeep.service.domain.errors import BadInput, Forbidden
 from factkeep.service.domain.facts import SCOPES, Author, Scope
 
-Access = Literal["read", "write"]
+Access = Literal["read", "propose", "write"]
 Secrets = Literal["refuse", "allow"]
-Role = Literal["admin", "agent"]
+Role = Literal["admin", "viewer", "agent"]
+
+IN_PROCESS_KEY_ID = "local"
 
 _DEFAULT_ORDER: tuple[Scope, ...] = ("user", "thread", "project", "organization")
 # The scopes that a call can name, by whether it has a user id and a thread id.
@@ -61,6 +64,13 @@ class ApiKey(Struct, frozen=True, kw_only=True, omit_defaults=True):
     agent_uid: str | None = None
     user: str | None = None
     token_secret: str | None = None
+    expires_at: str | None = None
+    last_used_at: str | None = None
+    issued: bool = False
+    """Made on request, and not from the environment or by a store's first start."""
+
+    def expired(self, now: float) -> bool:
+        return self.expires_at is not None and self.expires_at <= iso(now)
 
     @property
     def runs_organization(self) -> bool:
@@ -72,6 +82,24 @@ class AdminCaller(Struct, frozen=True):
     name: str | None = None
     project: str | None = None
     """Set where the key was issued for one project."""
+    viewer: bool = False
+
+    @classmethod
+    def holding(cls, key: ApiKey) -> "AdminCaller":
+        return cls(key.id, key.name, key.project, key.role == "viewer")
+
+    @property
+    def in_process(self) -> bool:
+        """The program that has opened the data folder itself."""
+        return self.key_id == IN_PROCESS_KEY_ID
+
+    def check_not_viewer(self) -> None:
+        if self.viewer:
+            raise Forbidden(
+                "This is a viewer's key, which changes nothing.",
+                "Use an admin key.",
+                code="viewer_read_only",
+            )
 
     @property
     def author(self) -> Author:
@@ -133,6 +161,18 @@ class AgentCaller(Struct, frozen=True):
         self._check_id(named)
         return [named]
 
+    def check_not_viewer(self) -> None:
+        if self.admin is not None:
+            self.admin.check_not_viewer()
+
+    def proposes_in(self, named: Scope | None) -> Scope | None:
+        """The scope that a write is meant for, if there it must wait for an admin."""
+        scope = named or self.agent.default_scope
+        if scope is None or self.agent.scopes.get(scope) != "propose":
+            return None
+        self._check_enabled()
+        return scope
+
     def writable(self, named: Scope | None = None) -> Scope:
         """The scope that a write lands in. It never falls through to a wider one."""
         self._check_enabled()
@@ -171,7 +211,7 @@ class AgentCaller(Struct, frozen=True):
             )
 
     def _offer(self, access: Access) -> str:
-        usable = [s for s in SCOPES if self.agent.scopes.get(s) in (access, "write")]
+        usable = [s for s in SCOPES if self.agent.scopes.get(s) in (access, "propose", "write")]
         if not usable:
             return f"This agent can {access} no scope. An admin can change its settings."
         return f"Scopes that this agent can {access}: {', '.join(usable)}."

@@ -18,8 +18,9 @@ class PastValue(TypedDict):
 
 
 class Saved(TypedDict):
-    status: Literal["created", "updated", "unchanged"]
-    fact: FactView
+    status: Literal["created", "updated", "unchanged", "proposed"]
+    fact: NotRequired[FactView]
+    """Absent where the save was only proposed."""
     previous: NotRequired[PastValue]
     similar: NotRequired[list[FactView]]
     hint: NotRequired[str]
@@ -48,6 +49,7 @@ class Listed(TypedDict):
 class Deleted(TypedDict):
     deleted: bool | int
     """With `everything`, how many went."""
+    status: NotRequired[Literal["proposed"]]
     also_in: NotRequired[list[Scope]]
     messages: NotRequired[list[MessageView]]
     """Past messages that seem to state the deleted fact, and are still there."""

@@ -1,13 +1,12 @@
 """A fact as an agent sees it, and as an admin does."""
 
-from typing import Any, NotRequired, cast
+from typing import Any, Literal, NotRequired, cast
 
 from msgspec.structs import asdict
 from typing_extensions import TypedDict
 
 from factkeep.service.domain import limits
-from factkeep.service.domain.facts import Fact, MemoryType, Scope, Source
-from factkeep.service.domain.identity import Role
+from factkeep.service.domain.facts import Author, Fact, MemoryType, Scope, Source
 from factkeep.service.domain.values import as_text, is_text
 
 
@@ -30,13 +29,20 @@ class FactView(TypedDict):
     """In a search: it may have nothing to do with the query."""
 
 
+class ApproverView(TypedDict):
+    key_id: str | None
+    name: str | None
+
+
 class AuthorView(TypedDict):
-    role: Role
+    role: Literal["admin", "agent"]
     project: str | None
     agent: str | None
     user: str | None
     key_id: str | None
     name: str | None
+    approved_by: NotRequired[ApproverView]
+    """The admin who approved what this agent proposed."""
 
 
 class AdminFactView(FactView):
@@ -78,12 +84,19 @@ def brief_view(fact: Fact) -> FactView:
     return view
 
 
+def author_view(author: Author) -> AuthorView:
+    view = asdict(author)
+    if approver := view.pop("approved_by"):
+        view["approved_by"] = asdict(approver)
+    return cast(AuthorView, view)
+
+
 def admin_view(fact: Fact, fact_id: str, *, whole_organization: bool) -> AdminFactView:
     # An organization fact's author may be another project's user.
     author = fact.updated_by if whole_organization or fact.scope != "organization" else None
     view = cast(AdminFactView, fact_view(fact))
     view["id"], view["user"], view["thread"] = fact_id, fact.user, fact.thread
-    view["updated_by"] = cast(AuthorView, asdict(author)) if author else None
+    view["updated_by"] = author_view(author) if author else None
     if fact.cites:
         view["cites"] = list(fact.cites)
     if not is_text(fact.value):

@@ -1,6 +1,6 @@
 """What admins do with single facts: enter, edit, delete and restore them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NotRequired
 
@@ -8,14 +8,17 @@ from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from factkeep.service.domain.admin_inputs import FactChange, NewFact, Restore, check_owner
+from factkeep.service.domain.audit import AuditAction, Details
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.errors import BadInput, Busy, Conflict, FactkeepError, NotFound
 from factkeep.service.domain.facts import CONTENT, Action, Fact, check_version
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.inputs import Paging
 from factkeep.service.domain.views import AdminFactView, admin_view
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.addresses import Address, fact_id, locate, ref_of, space_of
+from factkeep.service.storage.directory import DirectoryChange
 from factkeep.service.storage.facts import FactStore, Stored
 from factkeep.service.storage.writer import Decide, Found, Origin, Writer, WriteResult
 
@@ -39,8 +42,22 @@ def view_for(caller: ProjectAdmin, address: Address, fact: Fact) -> AdminFactVie
     return admin_view(fact, fact_id(*address), whole_organization=caller.admin.project is None)
 
 
+def change_event(
+    audit: Audit, caller: ProjectAdmin, action: AuditAction, address: Address, stored: Stored | None
+) -> list[DirectoryChange]:
+    space = address[0]
+    # A private fact's id holds a digest of its owner, which erasure would not reach.
+    details: Details = {
+        "scope": space.scope,
+        **({"fact": fact_id(*address)} if space.shared else {}),
+    }
+    user = stored.fact.user if stored else None
+    return audit.event(caller.admin, action, caller.project, user=user, details=details)
+
+
 class AdminFacts:
-    def __init__(self, facts: FactStore, writer: Writer, clock: Clock) -> None:
+    def __init__(self, facts: FactStore, writer: Writer, audit: Audit, clock: Clock) -> None:
+        self._audit = audit
         self._facts = facts
         self._writer = writer
         self._clock = clock
@@ -66,9 +83,10 @@ class AdminFacts:
         return view_for(caller, address, _required(outcome.fact))
 
     def get(self, caller: ProjectAdmin, given_id: str) -> AdminFactView:
-        address = _address(caller, given_id)
+        address = address_of(caller, given_id)
         [stored] = self._facts.get([address])
         live = stored.fact if stored and stored.fact.live(self._clock()) else None
+        self._audit.read_user(caller, live.user if live else None)
         return view_for(caller, address, _required(live))
 
     def edit(
@@ -89,7 +107,7 @@ class AdminFacts:
                 ({"source": "manual", "confidence": 1.0} if new_value else {}) | fields
             )
 
-        address = _address(caller, given_id)
+        address = address_of(caller, given_id)
         return view_for(
             caller, address, _required(self._change(caller, address, decide, call_id).fact)
         )
@@ -97,8 +115,12 @@ class AdminFacts:
     def delete(
         self, caller: ProjectAdmin, given_id: str, call_id: str | None, expected: str | None = None
     ) -> bool:
-        address = _address(caller, given_id)
-        outcome = self._change(caller, address, lambda f: check_version(f.live, expected), call_id)
+        address = address_of(caller, given_id)
+        [stored] = [None] if address[0].shared else self._facts.get([address])
+        event = change_event(self._audit, caller, "delete_fact", address, stored)
+        outcome = self._change(
+            caller, address, lambda f: check_version(f.live, expected), call_id, also=event
+        )
         return outcome.status == "deleted"
 
     def delete_many(
@@ -117,8 +139,9 @@ class AdminFacts:
         return results
 
     def history(self, caller: ProjectAdmin, given_id: str, paging: Paging) -> History:
-        address, now = _address(caller, given_id), self._clock()
+        address, now = address_of(caller, given_id), self._clock()
         stored = _with_history(self._facts.get([address])[0], now)
+        self._audit.read_user(caller, stored.fact.user)
 
         def revisions(before: str) -> Iterator[Fact]:
             return chain([] if before else [stored.fact], self._facts.history(stored, now, before))
@@ -151,7 +174,7 @@ class AdminFacts:
             fields["locked"] |= stored.fact.locked
             return (found.live or stored.fact).edited(fields)
 
-        address = _address(caller, given_id)
+        address = address_of(caller, given_id)
         outcome = self._change(caller, address, decide, call_id, action="restored")
         return view_for(caller, address, _required(outcome.fact))
 
@@ -164,13 +187,14 @@ class AdminFacts:
         *,
         action: Action | None = None,
         draft: Fact | None = None,
+        also: Sequence[DirectoryChange] = (),
     ) -> WriteResult:
         caller.check_writes(address[0].scope)
-        origin = Origin(caller.admin.author, caller.project.uid, call_id)
+        origin = Origin(caller.admin.author, caller.project.uid, call_id, also)
         return self._writer.change(*address, decide, origin, action=action, draft=draft)
 
 
-def _no_fact() -> NotFound:
+def no_fact() -> NotFound:
     return NotFound(
         "There is no such fact in this project.",
         "It may have been deleted, or have expired. List the facts for current ids.",
@@ -178,19 +202,19 @@ def _no_fact() -> NotFound:
     )
 
 
-def _address(caller: ProjectAdmin, given_id: str) -> Address:
+def address_of(caller: ProjectAdmin, given_id: str) -> Address:
     if (address := locate(caller.project.uid, given_id)) is None:
-        raise _no_fact()
+        raise no_fact()
     return address
 
 
 def _required(fact: Fact | None) -> Fact:
     if fact is None:
-        raise _no_fact()
+        raise no_fact()
     return fact
 
 
 def _with_history(stored: Stored | None, now: float) -> Stored:
     if stored is None or not (stored.fact.live(now) or stored.restorable(now)):
-        raise _no_fact()
+        raise no_fact()
     return stored

@@ -2,18 +2,26 @@
 
 from typing import NamedTuple, cast
 
+from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from factkeep.service.auth import tokens
 from factkeep.service.auth.authenticator import Authenticator
-from factkeep.service.auth.keys import ID_CHARS, SHORTEST_KEY, key_record, new_secret
+from factkeep.service.auth.keys import ID_CHARS, SHORTEST_KEY, key_digest, key_record, new_secret
 from factkeep.service.domain.admin_inputs import KeyFilter, NewKey, NewToken
-from factkeep.service.domain.clock import Clock, attempts, iso
+from factkeep.service.domain.audit import AuditAction
+from factkeep.service.domain.clock import Clock, attempts, iso, seconds
 from factkeep.service.domain.errors import BadInput, Busy, Conflict, Forbidden, NotFound
 from factkeep.service.domain.identity import AdminCaller, Agent, AgentCaller, ApiKey, Project, Role
+from factkeep.service.domain.inputs import iso_or_none
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.operations.projects import new_uid
 from factkeep.service.storage.directory import Directory, DirectoryChange, Versioned
+from factkeep.service.storage.revoked_keys import note_revoked, was_revoked
+
+_VARIABLE = "FACTKEEP_ADMIN_KEY"
+_OPERATOR = AdminCaller()
 
 
 class KeyView(TypedDict):
@@ -24,6 +32,8 @@ class KeyView(TypedDict):
     user: str | None
     name: str | None
     created_at: str
+    expires_at: str | None
+    last_used_at: str | None
 
 
 class IssuedKey(KeyView):
@@ -60,7 +70,10 @@ def first_agent() -> Agent:
 
 
 class Credentials:
-    def __init__(self, directory: Directory, auth: Authenticator, clock: Clock) -> None:
+    def __init__(
+        self, directory: Directory, auth: Authenticator, audit: Audit, clock: Clock
+    ) -> None:
+        self._audit = audit
         self._directory = directory
         self._keys = directory.keys
         self._auth = auth
@@ -68,8 +81,13 @@ class Credentials:
 
     def issue(self, admin: AdminCaller, new: NewKey) -> IssuedKey:
         project = agent = None
-        if new.role == "admin" and (new.agent or new.user):
-            raise BadInput("An admin key has no agent or user.", 'Use the role "agent" for that.')
+        if new.role != "agent" and (new.agent or new.user):
+            raise BadInput(
+                "Only an agent key has an agent or user.", 'Use the role "agent" for that.'
+            )
+        now = self._clock()
+        if new.expires_at is not None and new.expires_at.timestamp() <= now:
+            raise BadInput("`expires_at` is in the past.", "Give a later time, or leave it out.")
         if new.role == "agent" and not (new.project and new.agent):
             raise BadInput("An agent key needs a project and an agent.", "Give both.")
         admin.check_project(new.project)
@@ -80,9 +98,16 @@ class Credentials:
             admin.check_project(None)
         secret = new_secret(new.role)
         key = key_record(
-            secret, self._clock(), name=new.name, project=project, agent=agent, user=new.user
+            secret,
+            now,
+            name=new.name,
+            project=project,
+            agent=agent,
+            user=new.user,
+            viewer=new.role == "viewer",
         )
-        self._add(key)
+        key = replace(key, expires_at=iso_or_none(new.expires_at), issued=True)
+        self._add(key, admin)
         return {**key_view(key), "key": secret}
 
     def page(self, admin: AdminCaller, wanted: KeyFilter) -> KeyPage:
@@ -95,17 +120,21 @@ class Credentials:
             lambda row: row.record.id,
             keep=lambda row: project in (None, row.record.project),
         )
-        return {"keys": [key_view(row.record) for row in rows], "next_cursor": cursor}
+        keys = [key_view(row.record) for row in rows]
+        for key in keys:
+            key["last_used_at"] = self._auth.last_use.of(key["id"], key["last_used_at"])
+        return {"keys": keys, "next_cursor": cursor}
 
     def revoke(self, admin: AdminCaller, key_id: str) -> None:
         found = self._keys.get(key_id) if len(key_id) == ID_CHARS else None
         if found is None or admin.project not in (None, found.record.project):
             raise NotFound("There is no such key.", "List the keys for their ids.")
         for _ in attempts():
-            writes: list[DirectoryChange] = [self._keys.delete(found)]
-            if found.record.runs_organization:
+            writes = self._revocation(admin, found)
+            if found.record.runs_organization and not found.record.expired(self._clock()):
                 writes.append(self._another_admin_key(found))
-            if self._directory.commit(*writes) or self._keys.get(key_id) != found:
+            # Storing its last use changes a key's record too.
+            if self._directory.commit(*writes) or (found := self._keys.get(key_id)) is None:
                 self._auth.forget()
                 return
         raise Busy
@@ -119,7 +148,10 @@ class Credentials:
                 "Mint the token for the key's own user.",
                 code="wrong_identity",
             )
-        claims = tokens.Claims(new.user, new.thread, self._clock() + new.ttl_seconds)
+        ends = self._clock() + new.ttl_seconds
+        if caller.key.expires_at is not None:
+            ends = min(ends, seconds(caller.key.expires_at))
+        claims = tokens.Claims(new.user, new.thread, ends)
         return {"token": tokens.mint(caller.key, claims), "expires_at": iso(claims.expires)}
 
     def set_up(self, admin_key: str | None = None) -> FirstKeys | None:
@@ -134,9 +166,7 @@ class Credentials:
             )
         now = self._clock()
         first = FirstKeys(admin_key or new_secret("admin"), new_secret("agent"))
-        admin = key_record(
-            first.admin, now, name="FACTKEEP_ADMIN_KEY" if admin_key else "first key"
-        )
+        admin = key_record(first.admin, now, name=_VARIABLE if admin_key else "first key")
         own_key_id = None
         # Of several processes that start together, one sets the store up and shows the keys.
         # DynamoDB may cancel all of their transactions, so a conflict does not say who won.
@@ -147,6 +177,8 @@ class Credentials:
             key = key_record(first.agent, now, name="first key", project=project, agent=agent)
             own_key_id = key.id
             writes += [self._directory.note_first_run(key.id), self._keys.put(admin)]
+            writes += self._event(_OPERATOR, "issue_key", admin)
+            writes += self._event(_OPERATOR, "issue_key", key, project)
             if self._directory.commit(*writes, self._keys.put(key)):
                 return first
         else:
@@ -154,8 +186,11 @@ class Credentials:
         if started == own_key_id:
             return first
         if admin_key:
-            self._add(admin)
+            self._adopt(admin)
         return None
+
+    def is_revoked(self, secret: str) -> bool:
+        return was_revoked(self._directory.table, key_digest(secret)[:ID_CHARS])
 
     def set_up_without_keys(self) -> None:
         """For use in process. The keys wait for the first start of a server, which shows them."""
@@ -176,19 +211,72 @@ class Credentials:
         agent = first_agent()
         return project, agent, [*writes, agents.put(agent)]
 
-    def _add(self, key: ApiKey) -> None:
+    def _add(self, key: ApiKey, admin: AdminCaller) -> None:
+        event = self._event(admin, "issue_key", key)
         for _ in attempts():
-            if self._keys.get(key.id) or self._directory.commit(self._keys.put(key)):
+            if self._keys.get(key.id) or self._directory.commit(self._keys.put(key), *event):
                 return
         raise Busy
 
+    def _adopt(self, key: ApiKey) -> None:
+        """Makes the variable's key work in place of its earlier values, unless it was revoked."""
+        for _ in attempts():
+            found = self._keys.get(key.id)
+            if was_revoked(self._directory.table, key.id):
+                return
+            if found and (
+                not found.record.runs_organization or found.record.expired(self._clock())
+            ):
+                return
+            if found is None:
+                self._directory.commit(
+                    self._keys.put(key), *self._event(_OPERATOR, "issue_key", key)
+                )
+                continue
+            earlier = (
+                r for r in self._keys.scan() if _from_variable(r.record) and r.record.id != key.id
+            )
+            # The check keeps two servers with different values from revoking both.
+            stays = self._keys.unchanged(found)
+            if all(self._directory.commit(stays, *self._revocation(_OPERATOR, r)) for r in earlier):
+                self._auth.forget()
+                return
+        raise Busy
+
+    def _revocation(self, admin: AdminCaller, found: Versioned[ApiKey]) -> list[DirectoryChange]:
+        key = found.record
+        return [
+            self._keys.delete(found),
+            note_revoked(key.id),
+            *self._event(admin, "revoke_key", key),
+        ]
+
+    def _event(
+        self, admin: AdminCaller, action: AuditAction, key: ApiKey, project: Project | None = None
+    ) -> list[DirectoryChange]:
+        project = project or self._directory.project_and_agent(key)[0]
+        details = {
+            "key_id": key.id,
+            "role": key.role,
+            "agent": key.agent,
+            "expires_at": key.expires_at,
+        }
+        given = {name: text for name, text in details.items() if text}
+        return self._audit.event(admin, action, project, user=key.user, details={**given})
+
     def _another_admin_key(self, leaving: Versioned[ApiKey]) -> DirectoryChange:
         """Checked in the same transaction, so two admins cannot revoke each other at once."""
+        now = self._clock()
         for row in self._keys.scan():
-            if row.record.runs_organization and row.record.id != leaving.record.id:
+            key = row.record
+            if key.runs_organization and not key.expired(now) and key.id != leaving.record.id:
                 return self._keys.unchanged(row)
         raise Conflict(
             "This is the organization's last admin key.",
             "Create another admin key first.",
             code="last_admin_key",
         )
+
+
+def _from_variable(key: ApiKey) -> bool:
+    return key.name == _VARIABLE and key.runs_organization and not key.issued

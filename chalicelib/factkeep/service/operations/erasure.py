@@ -8,6 +8,8 @@ from factkeep.service.auth.authenticator import Authenticator, check_slug
 from factkeep.service.domain.clock import Clock, Deadline, iso
 from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.replies import Progress
+from factkeep.service.operations.audit import Audit
+from factkeep.service.operations.usage import Usage
 from factkeep.service.storage.deletions import Deletions
 from factkeep.service.storage.directory import Directory, Versioned
 from factkeep.service.storage.facts import FactStore
@@ -22,8 +24,16 @@ _ABANDONED_SECONDS = 30
 
 class Erasure:
     def __init__(
-        self, facts: FactStore, directory: Directory, auth: Authenticator, clock: Clock
+        self,
+        facts: FactStore,
+        directory: Directory,
+        auth: Authenticator,
+        audit: Audit,
+        usage: Usage,
+        clock: Clock,
     ) -> None:
+        self._audit = audit
+        self._usage = usage
         self._facts = facts
         self._directory = directory
         self._auth = auth
@@ -31,6 +41,8 @@ class Erasure:
         self._deletions = Deletions(facts.table)
 
     def erase_user(self, caller: ProjectAdmin, user: str) -> Progress:
+        # The event cannot name whom it forgets.
+        self._audit.record(caller.admin, "erase", caller.project)
         purge = Purge(self._facts, self._clock(), Deadline(), caller.project.id)
         done = purge.user(caller.project.uid, user)
         self._facts.scrub()
@@ -46,8 +58,9 @@ class Erasure:
                 found.record.uid, project_id, iso(self._clock() + _ABANDONED_SECONDS)
             )
             marked = projects.put(replace(found.record, deleting=True), found)
+            event = self._audit.event(admin, "delete_project", found.record)
             self._directory.commit(
-                projects.unchanged(found) if found.record.deleting else marked, job
+                *([projects.unchanged(found)] if found.record.deleting else [marked, *event]), job
             )
             self._auth.forget()
             found = projects.get(project_id)
@@ -86,5 +99,6 @@ class Erasure:
             keys, agents = self._directory.keys, self._directory.agents(project_uid)
             keys.remove(r.record.id for r in keys.scan() if r.record.project_uid == project_uid)
             agents.remove(row.record.id for row in agents.scan())
+            self._usage.remove(project_uid)
         self._facts.scrub()
         return {"deleted": purge.deleted, "done": done}

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 from typing import Annotated, Any, Literal, NamedTuple
 
 from msgspec import Struct, field
-from msgspec.structs import asdict, replace
+from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from factkeep.files.rows import FORMAT
@@ -14,11 +14,14 @@ from factkeep.files.words import Language
 from factkeep.files.writing import CONTENT_TYPES, FileFormat, Layout, write_piece
 from factkeep.files.xlsx import Archive
 from factkeep.service.domain import inputs, limits
+from factkeep.service.domain.audit import Details
 from factkeep.service.domain.clock import Clock, Deadline, iso
 from factkeep.service.domain.cursors import make_cursor, read_cursor
 from factkeep.service.domain.facts import Fact, Scope
 from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.inputs import Input
+from factkeep.service.domain.views import author_view
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.export_stamps import agent_stamp, fact_stamp
 from factkeep.service.operations.projects import agent_view
 from factkeep.service.storage.addresses import space_of
@@ -30,6 +33,7 @@ from factkeep.service.storage.export_scan import (
     private_facts,
 )
 from factkeep.service.storage.facts import FactStore, Stored
+from factkeep.service.storage.proposals import ProposalStore
 from factkeep.service.storage.store_id import ensure_store_id
 
 # About what a record takes besides its value and description.
@@ -84,7 +88,8 @@ _Section = Callable[[_Position], _Steps]
 
 
 class Exporter:
-    def __init__(self, facts: FactStore, directory: Directory, clock: Clock) -> None:
+    def __init__(self, facts: FactStore, directory: Directory, audit: Audit, clock: Clock) -> None:
+        self._audit = audit
         self._facts = facts
         self._directory = directory
         self._clock = clock
@@ -104,6 +109,17 @@ class Exporter:
         elif scope not in _PRIVATE:
             authors = whole_organization or scope != "organization"
             sections.append(partial(self._shared, scope or "project", project.uid, authors))
+        if user is not None and scope is None:
+            sections.append(partial(self._proposals, project, user))
+        details: Details = {"format": request.format, **({"scope": scope} if scope else {})}
+        self._audit.record(
+            caller.admin,
+            "export",
+            project,
+            user=user,
+            details=details,
+            continues=bool(request.cursor),
+        )
         name = project.id + ("-user" if user is not None else "")
         layout = Layout(request.format, request.language, history=user is not None)
         listing = repr((project.uid, scope, user, layout))
@@ -111,6 +127,7 @@ class Exporter:
 
     def everything(self, admin: AdminCaller, request: BackupRequest) -> ExportPiece:
         admin.check_project(None)
+        self._audit.record(admin, "export", continues=bool(request.cursor))
         layout = Layout("jsonl", request.language, history=False)
         return self._piece("everything", request.cursor, self._everything, layout, "all")
 
@@ -162,6 +179,7 @@ class Exporter:
             partial(self._agents, project),
             partial(self._private, project, None, _PRIVATE),
             partial(self._shared, "project", project.uid, True),
+            partial(self._proposals, project, None),
         ]
         for record, position in _chain(sections, start):
             yield record and record | {"project": project.id}, position
@@ -172,6 +190,15 @@ class Exporter:
             record["agent"] = record.pop("id")
             record["export_stamp"] = str(agent_stamp(project.uid, agent))
             yield record, start._replace(scan=ScanPosition(ref=agent.id))
+
+    def _proposals(self, project: Project, user: str | None, start: _Position) -> _Steps:
+        store, now = ProposalStore(self._facts.table, project.uid), iso(self._clock())
+        before = start.scan.ref
+        for proposal in store.newest(before, 100) if user is None else store.of_user(user, before):
+            record = {"format": FORMAT, "type": "proposal", **_fields(proposal.as_revision())}
+            record["action"] = "updated" if proposal.fact else "deleted"
+            position = start._replace(scan=ScanPosition(ref=proposal.id))
+            yield record if proposal.expires_at > now else None, position
 
     def _shared(self, scope: Scope, project_uid: str, authors: bool, start: _Position) -> _Steps:
         now = self._clock()
@@ -247,7 +274,7 @@ def _chain(sections: list[_Section], start: _Position) -> _Steps:
 
 def _fields(fact: Fact) -> _Record:
     record = {name: getattr(fact, name) for name in _FIELDS}
-    record["updated_by"] = asdict(fact.updated_by) if fact.updated_by else None
+    record["updated_by"] = author_view(fact.updated_by) if fact.updated_by else None
     return record | {name: given for name in _IF_SET if (given := getattr(fact, name))}
 
 

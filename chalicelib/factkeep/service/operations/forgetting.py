@@ -5,6 +5,7 @@ from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.facts import check_unlocked
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.replies import Deleted, Progress
+from factkeep.service.operations.proposing import HINT, Proposing
 from factkeep.service.storage.addresses import Space, ref_of, spaces_of
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.purge import Purge
@@ -16,7 +17,10 @@ _LOCKED = "Locked facts stay, and only an admin can remove them. Tell the user s
 
 
 class Forgetting:
-    def __init__(self, facts: FactStore, writer: Writer, clock: Clock) -> None:
+    def __init__(
+        self, facts: FactStore, writer: Writer, proposing: Proposing, clock: Clock
+    ) -> None:
+        self._proposing = proposing
         self._facts = facts
         self._writer = writer
         self._tallies = Tallies(facts.table)
@@ -28,6 +32,15 @@ class Forgetting:
         """Delete a fact, or everything about the user."""
         if call.key is None:
             return self._everything(caller, call_id)
+        if reviewed := caller.proposes_in(call.scope):
+            proposed, _ = self._proposing.propose(
+                caller, reviewed, call.key, lambda live, _: check_unlocked(live), call_id
+            )
+            return (
+                {"status": "proposed", "deleted": False, "hint": HINT}
+                if proposed
+                else {"deleted": False}
+            )
         scope = caller.writable(call.scope)
         [space] = spaces_of(caller, [scope])
         ref = ref_of(call.key)

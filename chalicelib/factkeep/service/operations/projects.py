@@ -1,12 +1,14 @@
 """Projects and their agents."""
 
 from secrets import token_hex
+from typing import cast
 
 from msgspec.structs import replace
 from typing_extensions import TypedDict
 
 from factkeep.service.auth.authenticator import Authenticator, check_slug
 from factkeep.service.domain.admin_inputs import AgentChange
+from factkeep.service.domain.audit import Details
 from factkeep.service.domain.clock import Clock, attempts, iso
 from factkeep.service.domain.errors import Busy, Conflict
 from factkeep.service.domain.facts import SCOPES, Scope
@@ -19,6 +21,7 @@ from factkeep.service.domain.identity import (
     Secrets,
 )
 from factkeep.service.domain.inputs import Paging
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.directory import Directory
 
@@ -72,7 +75,10 @@ def agent_view(agent: Agent) -> AgentView:
 
 
 class Projects:
-    def __init__(self, directory: Directory, auth: Authenticator, clock: Clock) -> None:
+    def __init__(
+        self, directory: Directory, auth: Authenticator, audit: Audit, clock: Clock
+    ) -> None:
+        self._audit = audit
         self._directory = directory
         self._auth = auth
         self._clock = clock
@@ -90,7 +96,8 @@ class Projects:
             if (found := projects.get(project_id)) is None:
                 admin.check_project(None)
                 project = Project(project_id, new_uid(), iso(self._clock()))
-                if self._directory.commit(projects.put(project)):
+                event = self._audit.event(admin, "create_project", project)
+                if self._directory.commit(projects.put(project), *event):
                     return project_view(project)
             elif found.record.deleting:
                 raise Conflict(
@@ -125,7 +132,9 @@ class Projects:
             if after.writes_organization and not before.writes_organization:
                 caller.check_writes("organization")
             same = found is not None and after == before
-            if same or self._directory.commit(agents.put(after, found)):
+            details = _changes(before if found else None, after)
+            event = self._audit.event(caller.admin, "change_agent", caller.project, details=details)
+            if same or self._directory.commit(agents.put(after, found), *event):
                 self._auth.forget()
                 return agent_view(after)
         raise Busy
@@ -133,13 +142,28 @@ class Projects:
     def delete_agent(self, caller: ProjectAdmin, agent_id: str) -> bool:
         agents, keys = self._directory.agents(caller.project.uid), self._directory.keys
         found = agents.get(check_slug("agent", agent_id))
-        # Its keys die with the agent's uid; removing their records only tidies the list.
-        agents.remove([agent_id])
+        details: Details = {"agent": agent_id}
+        event = self._audit.event(caller.admin, "delete_agent", caller.project, details=details)
+        current = found
+        for _ in attempts():
+            if current is None or self._directory.commit(agents.delete(current), *event):
+                break
+            current = agents.get(agent_id)
+        else:
+            raise Busy
         self._auth.forget()
+        # Its keys die with the agent's uid; removing their records only tidies the list.
         owner = (caller.project.uid, agent_id)
         records = (row.record for row in keys.scan())
         keys.remove(key.id for key in records if (key.project_uid, key.agent) == owner)
         return found is not None
+
+
+def _changes(before: Agent | None, after: Agent) -> Details:
+    """For the audit log: the settings that differ, as they are now."""
+    old = dict(agent_view(before or Agent(after.id, after.uid)))
+    new = {name: now for name, now in agent_view(after).items() if now != old[name]}
+    return cast(Details, {"agent": after.id, **({} if before else {"created": True}), **new})
 
 
 def _changed(agent: Agent, change: AgentChange) -> Agent:

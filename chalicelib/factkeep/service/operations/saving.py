@@ -12,6 +12,7 @@ from factkeep.service.domain.replies import PastValue, Saved
 from factkeep.service.domain.secrets import check_no_secret
 from factkeep.service.domain.values import appended, is_blank_value, make_value
 from factkeep.service.domain.views import brief_view, fact_view
+from factkeep.service.operations.proposing import HINT, Proposing
 from factkeep.service.search.searcher import Searcher
 from factkeep.service.storage.addresses import Address, ref_of, spaces_of
 from factkeep.service.storage.facts import FactStore
@@ -82,13 +83,18 @@ class Save:
 
 
 class Saving:
-    def __init__(self, facts: FactStore, writer: Writer, searcher: Searcher) -> None:
+    def __init__(
+        self, facts: FactStore, writer: Writer, searcher: Searcher, proposing: Proposing
+    ) -> None:
+        self._proposing = proposing
         self._facts = facts
         self._writer = writer
         self._searcher = searcher
 
     def save(self, caller: AgentCaller, call: SaveMemory, call_id: str | None = None) -> Saved:
         """Save a fact, replace its value, or add to its list."""
+        if scope := caller.proposes_in(call.scope):
+            return self._propose(caller, call, scope, call_id)
         save = Save(caller, call, caller.writable(call.scope))
         [space] = spaces_of(caller, [save.draft.scope])
         address = space, ref_of(call.key)
@@ -115,6 +121,18 @@ class Saving:
         if hints:
             reply["hint"] = " ".join(hints)
         return reply
+
+    def _propose(
+        self, caller: AgentCaller, call: SaveMemory, scope: Scope, call_id: str | None
+    ) -> Saved:
+        save = Save(caller, call, scope)
+        added = make_value(call.value, call.value_format) if call.append else None
+        proposed, live = self._proposing.propose(
+            caller, scope, call.key, save.applied_to, call_id, added
+        )
+        if proposed or live is None:
+            return {"status": "proposed", "hint": HINT}
+        return {"status": "unchanged", "fact": fact_view(live)}
 
     def _replaced(self, address: Address, fact: Fact, found: Found) -> Fact | None:
         if found.live and found.live.version < fact.version:

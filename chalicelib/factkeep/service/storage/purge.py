@@ -13,9 +13,11 @@ from factkeep.service.domain.clock import Deadline, attempts
 from factkeep.service.domain.facts import Fact
 from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space
+from factkeep.service.storage.audit import blank_user
 from factkeep.service.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
 from factkeep.service.storage.journal import entry_key, head_keys
 from factkeep.service.storage.layout import FACT, MESSAGE, digest
+from factkeep.service.storage.proposals import ProposalStore
 from factkeep.service.storage.table import Check, Delete, Item, Put, Range, WriteConflict, scan
 
 
@@ -42,7 +44,13 @@ class Purge:
         return True
 
     def user(self, project_uid: str, user: str, sparing: Collection[Space] = ()) -> bool:
-        return self._registered(registry.of_user(project_uid, user), sparing)
+        # Proposals go first, since approving one names its user. The audit log goes last, since
+        # its new events name a user for as long as the registry has them.
+        return (
+            ProposalStore(self._table, project_uid).erase(user, self._deadline)
+            and self._registered(registry.of_user(project_uid, user), sparing)
+            and blank_user(self._table, project_uid, user, self._deadline)
+        )
 
     def spaces_of_user(self, project_uid: str, user: str) -> Iterator[Space]:
         rows = (
@@ -54,7 +62,11 @@ class Purge:
         spans = list(registry.of_project(project_uid))
         pages = self._table.query([span._replace(limit=1) for span in spans])
         used = [span for span, page in zip(spans, pages, strict=True) if page.rows]
-        return all(self._registered(span) for span in used)
+        return (
+            ProposalStore(self._table, project_uid).erase(None, self._deadline)
+            and all(self._registered(span) for span in used)
+            and blank_user(self._table, project_uid, None, self._deadline)
+        )
 
     def _out_of_time(self) -> bool:
         # Each call removes something, so repeating it always ends.

@@ -11,6 +11,8 @@ class Offer(NamedTuple):
     writable: tuple[Scope, ...]
     default: Scope | None
     """Where a write with no scope lands. None where it would be refused."""
+    reviewed: tuple[Scope, ...] = ()
+    """The writable scopes where a write waits for an admin."""
 
 
 def offer_for(caller: AgentCaller) -> Offer:
@@ -21,6 +23,7 @@ def offer_for(caller: AgentCaller) -> Offer:
         readable = tuple(scope for scope in SCOPES if scope in agent.scopes)
     else:
         readable = tuple(caller.reachable())
-    writable = tuple(scope for scope in readable if agent.scopes[scope] == "write")
+    writable = tuple(scope for scope in readable if agent.scopes[scope] != "read")
+    reviewed = tuple(scope for scope in writable if agent.scopes[scope] == "propose")
     default = agent.default_scope
-    return Offer(readable, writable, default if default in writable else None)
+    return Offer(readable, writable, default if default in writable else None, reviewed)

@@ -7,10 +7,17 @@ from factkeep.service.api.messages import json_body
 from factkeep.service.api.routes.projects import PROJECT
 from factkeep.service.api.routing import route
 from factkeep.service.bootstrap import Service
-from factkeep.service.domain.admin_inputs import FactChange, FactIds, IfUnchanged, NewFact, Restore
+from factkeep.service.domain.admin_inputs import (
+    Deletion,
+    FactChange,
+    FactIds,
+    IfUnchanged,
+    NewFact,
+    Restore,
+)
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.inputs import Paging, parse
-from factkeep.service.domain.replies import Removed
+from factkeep.service.domain.replies import Progress, Removed
 from factkeep.service.domain.views import AdminFactView
 from factkeep.service.operations.admin_facts import DeleteResult, History
 from factkeep.service.operations.admin_listing import FactFilter, FactPage
@@ -24,7 +31,10 @@ class DeleteResults(TypedDict):
 
 @route("GET", f"{PROJECT}/facts", viewer=True)
 def list_facts(service: Service, project: ProjectAdmin, query: FactFilter) -> FactPage:
-    """List the project's and the organization's facts, newest first. `q` is any part of a key."""
+    """List the project's and the organization's facts, newest first. `q` is any part of a key.
+
+    `contains` is any part of a value, in the shared scopes or among the facts of `user`.
+    """
     return service.admin_listing.facts(project, query)
 
 
@@ -61,13 +71,18 @@ def delete_fact(
     service: Service,
     project: ProjectAdmin,
     id: str,
-    query: IfUnchanged,
+    query: Deletion,
     request: Request,
     call_id: str | None,
 ) -> Removed:
-    """Forget a thread or user fact, or delete a shared one, which can be restored for 30 days."""
+    """Forget a thread or user fact, or delete a shared one, which can be restored for 30 days.
+
+    With `purge`, a shared fact and its history go for good, even if it is deleted already.
+    """
     # An edit takes its guard in the body, so callers put it there too.
     expected = query.expected_version or parse(IfUnchanged, json_body(request)).expected_version
+    if query.purge:
+        return {"deleted": service.purging.fact(project, id, call_id, expected)}
     return {"deleted": service.admin_facts.delete(project, id, call_id, expected)}
 
 
@@ -83,6 +98,12 @@ def delete_facts(
 def get_history(service: Service, project: ProjectAdmin, id: str, query: Paging) -> History:
     """List a fact's revisions, newest first, from the current one."""
     return service.admin_facts.history(project, id, query)
+
+
+@route("DELETE", f"{FACT}/history")
+def purge_history(service: Service, project: ProjectAdmin, id: str) -> Progress:
+    """Remove a fact's earlier revisions for good, and keep the fact. Repeat until done."""
+    return service.purging.history(project, id)
 
 
 @route("POST", f"{FACT}/restore")

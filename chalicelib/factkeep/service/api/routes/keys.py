@@ -14,15 +14,16 @@ from factkeep.service.operations.credentials import IssuedKey, KeyPage
 
 class Me(TypedDict):
     id: str | None
-    role: Literal["admin"]
+    role: Literal["admin", "viewer"]
     project: str | None
     name: str | None
 
 
 @route("GET", "/v1/admin/me", viewer=True)
 def get_me(admin: AdminCaller) -> Me:
-    """Describe the admin key that makes this call."""
-    return {"id": admin.key_id, "role": "admin", "project": admin.project, "name": admin.name}
+    """Describe the admin's or viewer's key that makes this call."""
+    role: Literal["admin", "viewer"] = "viewer" if admin.viewer else "admin"
+    return {"id": admin.key_id, "role": role, "project": admin.project, "name": admin.name}
 
 
 @route("GET", "/v1/admin/keys", viewer=True)

@@ -17,12 +17,13 @@ from factkeep.service.api.errors import error_response
 from factkeep.service.api.mcp_protocol import Message, RpcError
 from factkeep.service.api.messages import Response, json_response
 from factkeep.service.api.routing import route
+from factkeep.service.api.tool_calls import answer_tool
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.errors import Busy, FactkeepError, Forbidden, NotFound, Unavailable
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.inputs import parse
-from factkeep.service.tools.catalog import TOOLS, call_tool, find_tool
+from factkeep.service.tools.catalog import TOOLS, find_tool
 from factkeep.service.tools.formats import LanguageChoice
 from factkeep.service.tools.offer import Offer, offer_for
 from factkeep.service.tools.schemas import Json, closed, offered_tools
@@ -172,7 +173,7 @@ def _call(
         raise RpcError(protocol.INVALID_PARAMS, f"{error.message} {error.hint}", 200) from None
     arguments = {} if params.get("arguments") is None else params["arguments"]
     try:
-        reply = jsontext.encode(call_tool(service.memory, caller, tool, arguments, call_id))
+        reply = jsontext.encode(answer_tool(service, caller, tool, lambda: arguments, call_id))
     except (Busy, Unavailable):
         raise
     except FactkeepError as error:

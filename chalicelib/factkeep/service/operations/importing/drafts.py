@@ -195,7 +195,9 @@ def _author(given: Any) -> Author:
         author = _decode_author(given) if is_text else msgspec.convert(given, Author)
     except (msgspec.DecodeError, RecursionError):
         raise ValueError("should be JSON, as an export writes it") from None
-    if any(len(text or "") > _AUTHOR_CHARS for text in msgspec.structs.astuple(author)):
+    *texts, approver = msgspec.structs.astuple(author)
+    texts += msgspec.structs.astuple(approver) if approver else ()
+    if any(len(text or "") > _AUTHOR_CHARS for text in texts):
         raise ValueError(f"holds a text of more than {_AUTHOR_CHARS} characters")
     return author
 

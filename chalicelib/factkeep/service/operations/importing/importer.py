@@ -1,16 +1,19 @@
 """One batch of an import: check every record, then write them if none is bad."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
 from factkeep.files.rows import FORMAT
 from factkeep.files.words import quoted
 from factkeep.service.auth.authenticator import Authenticator
-from factkeep.service.domain.clock import Clock
+from factkeep.service.domain.audit import Details
+from factkeep.service.domain.clock import Clock, iso
 from factkeep.service.domain.cursors import make_cursor, read_cursor
-from factkeep.service.domain.errors import BadInput, Forbidden
+from factkeep.service.domain.errors import BadInput, Forbidden, NotFound
 from factkeep.service.domain.identity import AdminCaller
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.importing.drafts import BadField
 from factkeep.service.operations.importing.facts import FactRecords
 from factkeep.service.operations.importing.protocol import (
@@ -36,8 +39,10 @@ class Importer:
         writer: Writer,
         projects: Projects,
         auth: Authenticator,
+        audit: Audit,
         clock: Clock,
     ) -> None:
+        self._audit = audit
         self._facts = facts
         self._auth = auth
         self._clock = clock
@@ -46,6 +51,7 @@ class Importer:
             "agent": partial(AgentRecords, projects, auth),
             "fact": partial(FactRecords, facts, writer),
             "revision": _Revisions,
+            "proposal": _PassedOver,
             "end": _PassedOver,
         }
         """By a record's `type`, in the order in which a batch's records are written."""
@@ -71,6 +77,8 @@ class Importer:
                 results[index] = _refusal(error)
         run.counts["bad"] = run.counts["rows"] = len(results)
         write = not (results or request.dry_run or request.check_only)
+        if write and request.records:
+            self._record_event(admin, project, request, state.started)
         for kind, items in checked.items():
             results.update(
                 zip(items, types[kind].apply([*items.values()], write=write), strict=True)
@@ -81,6 +89,17 @@ class Importer:
             "results": [results[index] for index in range(len(results))],
             "state": make_cursor(name, state),
         }
+
+    def _record_event(
+        self, admin: AdminCaller, project_id: str | None, request: ImportRequest, started: float
+    ) -> None:
+        """One for all the batches of a file, which `started` tells from another."""
+        project = None
+        # The batch itself may be about to create the project.
+        with suppress(NotFound):
+            project = self._auth.enter(admin, project_id).project if project_id else None
+        details: Details = {"started": iso(started), "overwrite": request.overwrite}
+        self._audit.record(admin, "import", project, details=details, continues=True)
 
     def _type_of(self, record: Any) -> str:
         if not isinstance(record, dict):
