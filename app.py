@@ -12,9 +12,11 @@ sys.path.insert(0, str(Path(__file__).with_name("chalicelib")))
 gc.disable()
 
 from factkeep.service.api.app import App
+from factkeep.service.api.lambda_shutdown import on_shutdown
 from factkeep.service.settings import Settings
 
 app = App(Settings.from_environment())
+on_shutdown(app.shut_down)
 gc.freeze()
 gc.enable()
 

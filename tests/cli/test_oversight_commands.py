@@ -29,7 +29,7 @@ def test_proposals_are_listed_edited_approved_and_rejected(run, ask, memory):
 
     assert failed.out == "Approved 1 proposal.\n" and "no such proposal" in failed.err
     assert [memory.get(key) for key in ("discount", "tip", "junk")] == ["15%", [1], None]
-    [fact] = ask("facts list -p default -q discount")
+    [fact] = ask("facts list -p default --agent helper --contains 15 --source manual")
     assert "agent helper for ivan (approved by " in run("facts history -p default", fact["id"]).out
 
 

@@ -99,7 +99,7 @@ def test_a_refused_or_empty_change_leaves_no_event(site, ivan, admin, events):
 
 
 @sqlite_only
-@pytest.mark.parametrize("way", ["fact", "history", "tool", "block"])
+@pytest.mark.parametrize("way", ["list", "fact", "history", "tool", "block"])
 def test_each_way_to_read_a_user_is_recorded_once_a_visit(ivan, admin, events, clock, way):
     ivan.save("k", 1)
     fact = f"{P}/facts/{admin.get(f'{P}/facts')['facts'][0]['id']}"
@@ -122,7 +122,7 @@ def test_erasure_blanks_the_user_and_looking_again_does_not_bring_them_back(
 ):
     for user in ("sidorov", "olga"):
         bot.at(user).save("k", 1)
-        admin.post(f"{P}/export", {"user": user})
+        admin.get(f"{P}/facts", user=user)
     admin.post(f"{P}/export", {"user": "sidorov"})
     before = events()
 

@@ -1,3 +1,9 @@
+import os
+import subprocess
+import sys
+import threading
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -98,3 +104,54 @@ def test_the_server_has_prometheus_metrics_and_stores_its_counts_as_it_stops(ser
     }
     with serve(*serve_arguments) as site:
         assert counts(site.admin) == {"retrieve_memory": [1, 1, 1, 0]}
+
+
+LAMBDA = """
+import signal, sys
+from app import app
+from factkeep.local.gateway import invoke
+
+headers = [("Authorization", "Bearer " + sys.argv[1])]
+reply = invoke(app, "POST", "/v1/tools/list_memories", None, headers, b"{}")
+print(reply["statusCode"], flush=True)
+signal.pause()
+"""
+
+
+@sqlite_only
+def test_a_lambda_instance_stores_its_counts_when_it_is_retired(bot, admin, settings, request):
+    asked, ready = [], threading.Event()
+
+    class ExtensionsApi(BaseHTTPRequestHandler):
+        def do_POST(self):
+            asked.append((self.path, self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.send_header("Lambda-Extension-Identifier", "the-id")
+            self.end_headers()
+
+        def do_GET(self):
+            asked.append((self.path, self.headers["Lambda-Extension-Identifier"]))
+            ready.set()
+
+    with ThreadingHTTPServer(("127.0.0.1", 0), ExtensionsApi) as api:
+        threading.Thread(target=api.serve_forever, daemon=True).start()
+        env = {
+            "AWS_LAMBDA_RUNTIME_API": f"127.0.0.1:{api.server_port}",
+            "FACTKEEP_DATA": str(settings.data),
+        }
+        with subprocess.Popen(
+            [sys.executable, "-c", LAMBDA, bot.key],
+            cwd=request.config.rootpath,
+            env=os.environ | env,
+            stdout=subprocess.PIPE,
+        ) as instance:
+            status = instance.stdout.readline()
+            ready.wait(10)
+            instance.terminate()
+        api.shutdown()
+
+    assert status == b"200\n" and counts(admin) == {"list_memories": [1, 0, 0, 0]}
+    assert asked == [
+        ("/2020-01-01/extension/register", b'{"events": []}'),
+        ("/2020-01-01/extension/event/next", "the-id"),
+    ]

@@ -89,7 +89,7 @@ class Service:
             Forgetting(facts, writer, proposing, clock),
         )
         self.admin_facts = AdminFacts(facts, writer, audit, clock)
-        self.admin_listing = AdminListing(facts, clock)
+        self.admin_listing = AdminListing(facts, audit, clock)
         self.projects = Projects(directory, auth, audit, clock)
         self.credentials = Credentials(directory, auth, audit, clock)
         self.importer = Importer(facts, writer, self.projects, auth, audit, clock)

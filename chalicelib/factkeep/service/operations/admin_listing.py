@@ -1,7 +1,8 @@
 """The admin's lists of facts: newest first, filtered, and the recently deleted."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
+from itertools import takewhile
 from typing import Annotated
 from unicodedata import normalize
 
@@ -10,20 +11,31 @@ from typing_extensions import TypedDict
 
 from factkeep.service.domain import inputs, limits
 from factkeep.service.domain.clock import Clock
-from factkeep.service.domain.facts import SCOPES
+from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.facts import SCOPES, SHARED_SCOPES, Fact, Scope
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.inputs import Paging
+from factkeep.service.domain.keys import fold
+from factkeep.service.domain.time_filter import TimeFilter
+from factkeep.service.domain.values import as_text
 from factkeep.service.domain.views import AdminFactView
 from factkeep.service.operations.admin_facts import view_for
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.facts import FactStore, Stored
-from factkeep.service.storage.listing import FactListing, Row, patience
+from factkeep.service.storage.listing import FactListing, Row, patience, position_at
+
+_FILTERED_AT_ONCE = 250
 
 
-class FactFilter(Paging):
+class FactFilter(Paging, TimeFilter):
     q: Annotated[str, Field(max_length=limits.KEY_CHARS)] | None = None
     scope: inputs.ScopeName | None = None
     user: inputs.OwnerId | None = None
+    agent: inputs.Slug | None = None
+    source: inputs.SourceName | None = None
+    memory_type: inputs.TypeName | None = None
+    contains: Annotated[str, Field(max_length=limits.KEY_CHARS)] | None = None
 
 
 class FactPage(TypedDict):
@@ -32,30 +44,56 @@ class FactPage(TypedDict):
 
 
 class AdminListing:
-    def __init__(self, facts: FactStore, clock: Clock) -> None:
+    def __init__(self, facts: FactStore, audit: Audit, clock: Clock) -> None:
+        self._audit = audit
         self._listing = FactListing(facts)
         self._clock = clock
 
     def facts(self, caller: ProjectAdmin, wanted: FactFilter) -> FactPage:
-        scopes = [wanted.scope] if wanted.scope else SCOPES
+        scopes, (start, end) = _scopes(wanted), wanted.bounds()
         in_key = normalize("NFC", (wanted.q or "").strip())
-        read = partial(self._listing.newest, caller.project.uid, scopes, wanted.user, in_key)
-        return self._page(caller, wanted, read, lambda stored, now: stored.fact.live(now))
+        tests = _tests(caller, wanted)
+        self._audit.read_user(caller, wanted.user)
+
+        def read(after: str, size: int) -> Iterator[Row]:
+            rows = self._listing.newest(
+                caller.project.uid,
+                scopes,
+                wanted.user,
+                in_key,
+                after or (end and position_at(end)),
+                max(size, _FILTERED_AT_ONCE) if tests else size,
+            )
+            # A key search goes through time again for each run of keys, so it cannot stop early.
+            return (
+                rows
+                if in_key
+                else takewhile(lambda r: not r.stored or r.stored.fact.updated_at >= start, rows)
+            )
+
+        def shown(stored: Stored, now: float) -> bool:
+            fact = stored.fact
+            in_time = start <= fact.updated_at and (not end or fact.updated_at < end)
+            return fact.live(now) and in_time and all(test(fact) for test in tests)
+
+        listing = repr((caller.project.uid, wanted.model_dump(exclude={"limit", "cursor"})))
+        return self._page(caller, listing, wanted, read, shown)
 
     def deleted(self, caller: ProjectAdmin, paging: Paging) -> FactPage:
         read = partial(self._listing.deleted, caller.project.uid)
-        return self._page(caller, paging, read, Stored.restorable)
+        return self._page(caller, caller.project.uid, paging, read, Stored.restorable)
 
     def _page(
         self,
         caller: ProjectAdmin,
+        listing: str,
         paging: Paging,
-        read: partial[Iterator[Row]],
+        read: Callable[[str, int], Iterator[Row]],
         shown: Callable[[Stored, float], bool],
     ) -> FactPage:
         now = self._clock()
         rows, cursor = page_of(
-            repr(read.args),
+            listing,
             paging,
             lambda after: read(after, paging.limit + 1),
             lambda row: row.position,
@@ -68,3 +106,37 @@ class AdminListing:
         found = {(stored.space, stored.ref): stored.fact for stored, *_ in rows if stored}
         newest = sorted(found.items(), key=lambda pair: pair[1].updated_at, reverse=True)
         return {"facts": [view_for(caller, *pair) for pair in newest], "next_cursor": cursor}
+
+
+def _scopes(wanted: FactFilter) -> Sequence[Scope]:
+    """Values are searched where that reads a bounded part of the project."""
+    if not (wanted.contains or "").strip() or wanted.user is not None:
+        return [wanted.scope] if wanted.scope else SCOPES
+    if wanted.scope not in (None, *SHARED_SCOPES):
+        raise BadInput(
+            f"Searching inside the values of {wanted.scope} facts needs a user.",
+            "Give `user`, or choose a shared scope.",
+            code="user_required",
+        )
+    return [wanted.scope] if wanted.scope else SHARED_SCOPES
+
+
+def _tests(caller: ProjectAdmin, wanted: FactFilter) -> list[Callable[[Fact], bool]]:
+    """The filters that no index serves."""
+    text = fold(normalize("NFC", (wanted.contains or "").strip()))
+
+    def by_agent(fact: Fact) -> bool:
+        author = fact.updated_by
+        if author is None or author.agent != wanted.agent:
+            return False
+        # A project's admin is not told who wrote an organization fact.
+        whole = caller.admin.project is None
+        return fact.scope != "organization" or (whole and author.project == caller.project.id)
+
+    tests: list[tuple[object, Callable[[Fact], bool]]] = [
+        (wanted.agent, by_agent),
+        (wanted.source, lambda fact: fact.source == wanted.source),
+        (wanted.memory_type, lambda fact: fact.memory_type == wanted.memory_type),
+        (text, lambda fact: text in fold(normalize("NFC", as_text(fact.value)))),
+    ]
+    return [test for given, test in tests if given]

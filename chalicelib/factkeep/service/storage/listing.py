@@ -148,6 +148,11 @@ class FactListing:
         )
 
 
+def position_at(time: str) -> str:
+    """Where a list goes on with the facts from before this time."""
+    return msgspec.json.encode(_Position(time)).decode()
+
+
 def patience() -> float:
     """How long a person waits for what has been found so far."""
     return limits.WORK_SECONDS / 3
