@@ -23,15 +23,16 @@ MOST_FOR_MEM0 = 10_000
 FIRST_SEARCH = """
 import sys, time
 began = time.perf_counter()
+from datetime import UTC, datetime
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.arguments import ListMemories
 from factkeep.service.settings import Settings
 from factkeep.service.storage.addresses import space_of
 service = Service(Settings(data=sys.argv[1]))
 space = space_of("user", service.directory.projects.get("default").record.uid, "ivan")
-times = []
+times, now = [], datetime.now(UTC)
 while not times or reply["pending"] or "in time" in reply.get("note", ""):
-    reply = service.searcher.search([space], ListMemories(query=sys.argv[2], limit=5))
+    reply = service.searcher.search([space], ListMemories(query=sys.argv[2], limit=5), now)
     times.append(time.perf_counter() - began)
 print(times[0], times[-1], service.searcher.caches.size)
 """

@@ -14,7 +14,7 @@ from factkeep.service.bootstrap import Service
 from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.identity import Agent, AgentCaller
 from factkeep.service.domain.values import make_value
-from factkeep.service.search.meaning import embed_passage
+from factkeep.service.search.meaning import embed_passage, pack_vector, unpack_vectors
 from factkeep.service.search.model.embedder import Embedder, unit
 from factkeep.service.search.model.preparation import prepare
 from factkeep.service.search.text import Passage
@@ -61,9 +61,9 @@ def corpus(count):
     noise = np.random.default_rng(1)
     for n in range(count):
         text, vector, words = _sentences()[n % SENTENCES]
-        levels = np.frombuffer(vector, np.int8) * 0.9 + noise.normal(0, 3, len(vector))
-        packed = np.clip(levels, -127, 127).astype(np.int8).tobytes(), words
-        yield f"note_{n}", f"{text} ({100_000 + n * 7})", unit(levels.astype("f")), packed
+        levels = unpack_vectors(np.frombuffer(vector, np.uint8))
+        vector = unit(levels + noise.normal(0, 0.3, len(levels)).astype("f"))
+        yield f"note_{n}", f"{text} ({100_000 + n * 7})", vector, (pack_vector(vector), words)
 
 
 def caller_of(service):

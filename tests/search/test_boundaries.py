@@ -58,6 +58,6 @@ def test_anothers_facts_change_nothing_in_a_reply(bot, ivan, no_time_to_embed):
     ivan.save("door_code", "4411")
     before = json.dumps(ivan.list(query="door code"))
     for number in range(3):
-        bot.at("olga").save(f"door_{number}", "code")
+        bot.at("olga").save(f"door_{number}", "code", check_similar=False)
     assert bot.at("olga").list(query="door")["pending"] == 3
     assert json.dumps(ivan.list(query="door code")) == before

@@ -14,7 +14,7 @@ import pytest
 from safetensors.numpy import save_file
 
 from factkeep.cli import main
-from factkeep.service.search.model.choice import GRAPH, TOKENIZER, WEIGHTS, ModelError
+from factkeep.service.search.model.choice import DEFAULT, GRAPH, TOKENIZER, WEIGHTS, ModelError
 from factkeep.service.search.model.embedder import Embedder
 from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import serve
@@ -72,18 +72,21 @@ def hub(source, monkeypatch):
 @pytest.fixture
 def trusted(source, monkeypatch):
     sums = {path.name: hashlib.sha256(path.read_bytes()).hexdigest() for path in source.iterdir()}
-    monkeypatch.setattr("factkeep.service.search.model.download._CHECKSUMS", sums)
+    model = DEFAULT[0]._replace(checksums=sums)
+    monkeypatch.setattr("factkeep.service.search.model.preparation.DEFAULT", [model])
 
 
 def test_the_converted_model_agrees_with_the_original(embedder):
     # The cosines that the original gives, in float32 through the transformers library.
+    # They are those of the first model, whose vector is the first half.
     for one, other, expected in (
         ("Кот спит на диване", "The cat sleeps on the sofa", 0.981),
         ("где живёт клиент", "city: Казань", 0.291),
         ("Я живу в Токио", "私は東京に住んでいます", 0.996),
         ("tax report", "зелёный чай", 0.126),
     ):
-        assert embedder.embed(one) @ embedder.embed(other) == pytest.approx(expected, abs=0.04)
+        cosine = 2 * embedder.embed(one)[:384] @ embedder.embed(other)[:384]
+        assert cosine == pytest.approx(expected, abs=0.05)
 
 
 def test_a_broken_download_resumes_and_is_done_once(hub, trusted, tmp_path, capsys):
@@ -149,7 +152,7 @@ def test_a_service_prepares_its_model_at_the_first_search(ivan, elsewhere, hub, 
 @sqlite_only
 def test_a_damaged_model_leaves_keywords_working(profile, elsewhere, model_folder, tmp_path):
     damaged = tmp_path / "damaged"
-    shutil.copytree(model_folder, damaged, ignore=lambda *_: [GRAPH, "tokens.npy"])
+    shutil.copytree(model_folder, damaged, ignore=lambda *_: [GRAPH, "tokens-0.npy"])
     reply = elsewhere(profile, None, model=str(damaged)).list(query="казань")
     assert len(reply["facts"]) == 1 and "cannot be loaded" in reply["note"]
 

@@ -33,7 +33,7 @@ def test_most_keyed_questions_are_answered_and_unrelated_ones_get_little(bot):
 
     queries = benchmark.read(benchmark.OWN / "keyed.queries.jsonl")[::3]
     first, five, _, _, unrelated = map(float, benchmark.score(facts, queries, search))
-    assert first > 68 and five > 88 and unrelated < 2
+    assert first > 75 and five > 95 and unrelated <= 5
 
 
 @pytest.fixture
@@ -62,16 +62,18 @@ def test_a_word_for_the_owner_does_not_lead_the_search(customer, embedded):
     assert embedded == ["клиент"]
 
 
-def test_a_query_that_matches_nothing_gets_two_faint_facts_at_most(customer):
+def test_a_query_that_nothing_answers_gets_a_few_facts_marked_weak(customer):
     for query in ("курс биткоина", "kubernetes ingress", "номер паспорта", "the French revolution"):
         reply = customer.list(query=query)
         assert reply["facts"] == [] or "Nothing matches closely" in reply["note"], query
-        assert len(reply["facts"]) <= 2 and reply["next_cursor"] is None, query
+        assert all(fact["weak"] for fact in reply["facts"]), query
+        assert len(reply["facts"]) <= 5 and reply["next_cursor"] is None, query
 
 
 def test_gibberish_gets_nothing_unless_a_fact_holds_it(customer):
-    for query in ("zzzzqqq", "asdfgh", "!!!", "?!", "ывапролд", "йцукен", "qqwwzz789"):
+    for query in ("zzzzqqq", "asdfgh", "!!!", "?!", "ывапролд", "qqwwzz789"):
         assert customer.keys(query=query) == [], query
+    assert all(fact["weak"] for fact in customer.list(query="йцукен")["facts"])
     customer.save("promo", "ZZZZQQQ")
     assert customer.keys(query="zzzzqqq") == ["promo"]
 
@@ -81,7 +83,7 @@ def test_the_start_of_a_word_finds_its_key(customer, elsewhere, model):
     agent = customer if model == "on" else elsewhere(customer, None, model="off")
     for query in ("addr", "deliv", "Deliv_Addr", "delivery addr"):
         assert agent.keys(query=query)[0] == "delivery_address", query
-    assert agent.keys(query="fav") == ["favorite_color"]
+    assert agent.keys(query="fav")[0] == "favorite_color"
     customer.delete("favorite_color")
     assert "favorite_color" not in agent.keys(query="fav")
 

@@ -30,7 +30,6 @@ from factkeep.service.storage.addresses import spaces_of
 _ORDER: tuple[Scope, ...] = ("user", "organization", "project", "thread")
 _MOST_CHARS = 100_000
 _MOST_FACTS = 300
-_MOST_RELEVANT = 12
 _PROFILE_SHARE = 0.4
 # About what a line takes besides the fact's own text.
 _LINE_CHARS = 24
@@ -84,7 +83,7 @@ class Context:
             query = f"{query[: limits.QUERY_CHARS // 2]} {query[-limits.QUERY_CHARS // 2 :]}"
         now = self._now(caller, request)
         view = self._searcher.open(spaces, searchable=bool(query))
-        relevant = self._searcher.rank(view, query, _MOST_RELEVANT) if query else []
+        relevant = self._searcher.relevant(view, query, now) if query else []
 
         # Always the same length, whatever the weekday, so that it cannot shift the steady part.
         date_chars = len("Today is Wednesday 2030-01-31.\n") if room >= _ROOM_FOR_DATE else 0

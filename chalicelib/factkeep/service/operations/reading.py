@@ -1,6 +1,7 @@
 """An agent reads a fact by its key, or lists facts."""
 
 from collections.abc import Iterator, Sequence
+from datetime import datetime
 from itertools import chain, islice, pairwise
 
 from factkeep.service.domain.arguments import ListMemories, RetrieveMemory
@@ -58,7 +59,8 @@ class Reading:
         """List facts, or rank them by a query."""
         spaces = spaces_of(caller, caller.readable(call.scope))
         if call.query:
-            return self._searcher.search(spaces, call)
+            moment = datetime.fromtimestamp(self._clock(), caller.time_zone)
+            return self._searcher.search(spaces, call, moment)
         now, period = self._clock(), call.period(caller.time_zone)
         by_time = bool(period or call.order)
         order = {space.scope: index for index, space in enumerate(spaces)}

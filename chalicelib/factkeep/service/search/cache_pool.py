@@ -54,6 +54,11 @@ class CachePool:
             caches.append(cache)
         return caches, whole
 
+    def searched(self, space: Space) -> bool:
+        """Whether this process has the space ready for searching, if perhaps a little behind."""
+        with self._lock:
+            return space in self._kept and self._kept[space][0].index is not None
+
     def _find(
         self, space: Space, position: Position, searchable: bool, embedder: "Embedder | None"
     ) -> ScopeCache:

@@ -1,21 +1,25 @@
 """The part of a long value that is shown for a match."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
 
 from factkeep.service.domain.facts import Fact
+from factkeep.service.search.summaries import FactSummary
 from factkeep.service.search.text import passages, value_text
 
 _MOST_SHOWN = 3
 _GAP = " …"
 
 
-def cut(fact: Fact, matched: Sequence[int], chars: int) -> str:
+def cut(fact: Fact, summary: FactSummary, matched: Sequence[int], chars: int) -> str:
     """The matched passages that fit and the best one's neighbours, in the text's order."""
-    text, found = value_text(fact), passages(fact)
-    starts = [passage.start for passage in found]
+    if summary.layout is None:
+        summary.layout = value_text(fact), tuple(passage.start for passage in passages(fact))
+    text, starts = summary.layout
+    bounds = sorted({*starts, len(text)})
 
     def end_of(start: int) -> int:
-        return min((other for other in starts if other > start), default=len(text))
+        return bounds[min(bisect_right(bounds, start), len(bounds) - 1)]
 
     def shown(numbers: list[int]) -> str:
         parts: list[str] = []
@@ -33,4 +37,5 @@ def cut(fact: Fact, matched: Sequence[int], chars: int) -> str:
     for number in (*others, best + 1, best - 1):
         if 0 <= number < len(starts) and len(shown([*chosen, number])) <= chars:
             chosen.append(number)
-    return (shown(chosen) + text[end_of(max(starts[number] for number in chosen)) :])[:chars]
+    end = end_of(max(starts[number] for number in chosen))
+    return (shown(chosen) + text[end : end + chars])[:chars]

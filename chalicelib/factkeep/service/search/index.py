@@ -2,17 +2,26 @@
 
 from array import array
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import KeysView, Sequence
+from datetime import datetime
+from math import isfinite
 from typing import Any, get_args
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
+from factkeep.service.domain.clock import DAY, seconds
+from factkeep.service.domain.dates import Period
 from factkeep.service.domain.facts import Fact, MemoryType
+from factkeep.service.search import tuning
+from factkeep.service.search.meaning import unpack_vectors
 from factkeep.service.search.model.embedder import Floats
 from factkeep.service.search.summaries import FactSummary
-from factkeep.service.search.text import cyrillic_share, key_words, passages, stem, terms
+from factkeep.service.search.text import cyrillic_share, further_terms, key_subject, passages, terms
+from factkeep.service.search.vocabulary import Vocabulary
 from factkeep.service.storage.vectors import ITEM_BYTES, PassageVectors
+from factkeep.times import WHOLE_DAY
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -21,9 +30,10 @@ _TYPES = {name: code for code, name in enumerate(get_args(MemoryType))}
 # A posting is a row number, with the term's count in its low bits.
 _COUNT_BITS = 3
 _MOST_COUNT = (1 << _COUNT_BITS) - 1
-_TERM_BYTES = 220
-_ROW_BYTES = 130
-_LEAST_START = 3
+_TERM_BYTES = 280
+_ROW_BYTES = 150
+# A rough cosine that looks good is more often lucky than right.
+_ROUGH_SHARE = 0.85
 
 
 class Index:
@@ -37,21 +47,27 @@ class Index:
         self.live_rows = 0
         self.size = 0
         """Bytes, with room counted for the vectors still to come."""
-        self.vector_sum = np.zeros(width)
-        self.vector_count = 0
         self._postings: dict[str, array[int]] = {}
-        self._key_words: dict[str, set[str]] = {}
-        """By their first letters."""
+        self.terms: KeysView[str] = self._postings.keys()
+        self.vocabulary = Vocabulary(self.terms)
         self.expires = np.zeros(0)
         self.types = np.zeros(0, np.uint8)
         self.lengths = np.zeros(0, np.float32)
         self.cyrillic = np.zeros(0, np.float32)
+        self.times = np.zeros(0)
+        """`Fact.time`, in seconds."""
+        self.whole_days = np.zeros(0, np.bool_)
+        """Whether the time is a calendar day, the same in every time zone."""
+        self.dated = np.zeros(0, np.bool_)
+        """Whether the time is an event's, and not just that of the last change."""
+        self.series = np.zeros(0, np.uint32)
+        """The same for keys that differ only in their numbers."""
         self.order = np.zeros(0)
         """Settles ties the same way in every process."""
         self.scales = np.zeros(0, np.float32)
         """What brings a vector to length 1. It is 0 where there is none yet."""
-        self._vectors = np.zeros((0, width), np.int8)
-        self._signs = np.zeros((0, width // 64), np.uint64)
+        self._vectors = np.zeros((0, width // 2), np.uint8)
+        self._signs = np.zeros((0, width // 64), np.uint64, order="F")
 
     @property
     def rows(self) -> int:
@@ -62,30 +78,32 @@ class Index:
         summary.row, summary.passages = self.rows, len(found)
         if self.rows + len(found) > len(self.expires):
             self._grow((self.rows + len(found)) * 3 // 2 + 8)
-        in_key = key_words(fact.key)
-        of_key = [*map(stem, in_key)]
-        for word in filter(str.isalpha, in_key):
-            alike = self._key_words.setdefault(word[:_LEAST_START], set())
-            self.size += _TERM_BYTES * (word not in alike)
-            alike.add(word)
+        of_key = terms(fact.key) + further_terms(fact.key)
+        rows, time = slice(self.rows, self.rows + len(found)), fact.time
+        self.expires[rows] = summary.expires
+        self.types[rows] = _TYPES[summary.memory_type]
+        self.times[rows] = seconds(time)
+        self.whole_days[rows] = time.endswith(WHOLE_DAY)
+        self.dated[rows] = summary.is_event or fact.happened_at is not None
+        self.series[rows] = crc32((key_subject(fact.key) or fact.key).encode())
+        self.order[rows] = int(summary.ref[-10:], 16) / 16**10
         postings, known, word_bytes = self._postings, len(self._postings), 0
         for row, (text, *_) in enumerate(found, self.rows):
             listed = terms(text)
             counts = Counter(listed)
-            for term in of_key:
+            for term in of_key + further_terms(text):
                 counts.setdefault(term, 1)
             for term, count in counts.items():
                 if term not in postings:
                     postings[term] = array("I")
                 postings[term].append(row << _COUNT_BITS | min(count, _MOST_COUNT))
-            self.expires[row] = summary.expires
-            self.types[row] = _TYPES[summary.memory_type]
             self.lengths[row] = len(listed) or 1
-            self.cyrillic[row] = cyrillic_share(text)
-            self.order[row] = int(summary.ref[-10:], 16) / 16**10
-            self.size += _ROW_BYTES + 5 * len(counts) + self.width * 9 // 8
-            word_bytes += (len(listed) + 2) * self.width // 8
+            self.cyrillic[row] = min(1, cyrillic_share(text))
+            self.size += _ROW_BYTES + 5 * len(counts) + self.width * 5 // 8
+            word_bytes += (len(listed) + 2) * self.width // 16
         self.size += (len(postings) - known) * _TERM_BYTES + min(word_bytes, ITEM_BYTES)
+        # Room for `FactSummary.layout`.
+        self.size += 2 * summary.chars if len(found) > 1 else 0
         self.summaries += [summary] * len(found)
         self.words += [b""] * len(found)
         self.live_rows += len(found)
@@ -110,19 +128,26 @@ class Index:
                 data.append(vector)
         if not rows:
             return
-        vectors = np.frombuffer(b"".join(data), np.int8).reshape(len(rows), self.width)
-        floats = vectors.astype(np.float32)
-        scales = 1 / np.sqrt(np.einsum("ij,ij->i", floats, floats))
-        self._vectors[rows], self.scales[rows] = vectors, scales
+        self._vectors[rows] = np.frombuffer(b"".join(data), np.uint8).reshape(len(rows), -1)
+        vectors = unpack_vectors(self._vectors[rows])
+        self.scales[rows] = 1 / np.sqrt(np.einsum("ij,ij->i", vectors, vectors))
         self._signs[rows] = np.packbits(vectors > 0, axis=1).view(np.uint64)
-        self.vector_sum += np.einsum("i,ij->j", scales, floats)
-        self.vector_count += len(rows)
 
-    def open_rows(self, now: float, memory_type: MemoryType | None) -> Mask:
+    def open_rows(
+        self, now: float, memory_type: MemoryType | None = None, period: Period | None = None
+    ) -> Mask:
         mask = self.expires[: self.rows] > now
         if memory_type:
             mask &= self.types[: self.rows] == _TYPES[memory_type]
-        return mask
+        return mask & self.within(period) if period else mask
+
+    def within(self, period: Period) -> Mask:
+        """`Period.holds`, for every row."""
+        times = self.times[: self.rows]
+        start, end = (_as_if_utc(bound, period) for bound in (period.start, period.end))
+        days = (times + DAY > start) & (times < end)
+        moments = (times >= period.start) & (times < period.end)
+        return np.where(self.whole_days[: self.rows], days, moments)
 
     def holding(self, term: str, mask: Mask) -> tuple[Rows, Rows]:
         """The open rows that hold a term, and how often each does."""
@@ -130,40 +155,54 @@ class Index:
         postings = postings[mask[postings >> _COUNT_BITS]]
         return postings >> _COUNT_BITS, postings & _MOST_COUNT
 
-    def completions(self, start: str) -> set[str]:
-        """The terms of the keys' words that begin so."""
-        alike = self._key_words.get(start[:_LEAST_START], ())
-        return {stem(word) for word in alike if word.startswith(start)}
-
     def vectors(self, rows: Any) -> Floats:
-        found: Floats = self._vectors[rows] * self.scales[rows, None]
+        found: Floats = unpack_vectors(self._vectors[rows]) * self.scales[rows, None]
         return found
 
     def cosines(self, vector: Floats, rows: Any) -> Floats:
-        dots = np.einsum("ij,j->i", self._vectors[rows].astype(np.float32), vector)
+        dots = np.einsum("ij,j->i", unpack_vectors(self._vectors[rows]), vector)
         found: Floats = dots * self.scales[rows]
         return found
 
+    def cosines_for_ranking(self, vector: Floats, lead: NDArray[Any]) -> Floats:
+        """For every row, but in a large index exact only for those that may rank high.
+
+        `lead` is what each row scores by other means, and minus infinity where it is not wanted.
+        """
+        if self.rows <= tuning.EXACT_ROWS:
+            return self.cosines(vector, slice(self.rows))
+        cosines = self.rough_cosines(vector)
+        count = min(self.rows, tuning.EXACT_ROWS // 2 + self.rows // 100)
+        rows = (cosines + lead).argpartition(-count)[-count:]
+        cosines *= _ROUGH_SHARE
+        cosines[rows] = self.cosines(vector, rows)
+        return cosines
+
     def rough_cosines(self, vector: Floats) -> Floats:
-        """From the signs alone, which is many times faster. It is off by about 0.07."""
-        differing = np.zeros(self.rows, np.uint16)
-        for column, word in enumerate(np.packbits(vector > 0).view(np.uint64)):
-            differing += np.bitwise_count(self._signs[: self.rows, column] ^ word)
+        """From the signs alone, which is many times faster. It is off by about 0.05."""
+        signs = np.packbits(vector > 0).view(np.uint64)
+        differing = np.bitwise_count(self._signs[: self.rows] ^ signs).sum(1, dtype=np.uint16)
         found: Floats = np.cos(differing * np.float32(np.pi / self.width))
         return found
 
     def _detach(self, summary: FactSummary) -> None:
         if summary.embedded:
             rows = slice(summary.row, summary.row + summary.embedded)
-            self.vector_sum -= self.vectors(rows).sum(0)
-            self.vector_count -= summary.embedded
             self.scales[rows] = self._vectors[rows] = self._signs[rows] = 0
             self.words[rows] = [b""] * summary.embedded
             summary.embedded = 0
 
     def _grow(self, capacity: int) -> None:
         for name, old in list(vars(self).items()):
-            if isinstance(old, np.ndarray) and old is not self.vector_sum:
-                new = np.zeros((capacity, *old.shape[1:]), old.dtype)
+            if isinstance(old, np.ndarray):
+                new = np.zeros(
+                    (capacity, *old.shape[1:]), old.dtype, "F" if old is self._signs else "C"
+                )
                 new[: len(old)] = old
                 setattr(self, name, new)
+
+
+def _as_if_utc(moment: float, period: Period) -> float:
+    """When UTC's clocks show what the period's zone shows at this moment."""
+    offset = datetime.fromtimestamp(moment, period.zone).utcoffset() if isfinite(moment) else None
+    return moment + (offset.total_seconds() if offset else 0)

@@ -5,10 +5,12 @@ too, at no cost in model time: both come from the same pass.
 """
 
 import re
+from functools import cached_property, lru_cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
+from weakref import WeakKeyDictionary, proxy
 
 import numpy as np
+from numpy.typing import NDArray
 
 from factkeep.service.domain.keys import fold
 from factkeep.service.search.model.embedder import Embedder, Encoded, Floats, unit
@@ -22,12 +24,20 @@ _SENTENCE_SHARE = 0.5
 # The cosine between a vector and its own signs.
 _SIGN_FIDELITY = 0.8
 _BLOCK = 8
-_NONSENSE = ("xqz", "щыжв", "jkdfhg wrtp", "ъхзщ фцук", "?")
+_SMALL_TALK = (
+    "привет, здравствуйте",
+    "спасибо, до свидания",
+    "хорошо, понятно",
+    "hello, how are you",
+    "okay, thanks, bye",
+)
+# With this step, four bits lose the least of normally distributed numbers.
+_STEP = 0.335
+_MOST_TOPICS = 2_048
 _SHOUT = re.compile(r"\b(?:[A-ZА-ЯЁ]{6,}|[A-ZА-ЯЁ]{2,}(?: [A-ZА-ЯЁ]+)+)\b")
 _SHORT_WORD = 3
 # Later scripts say more with each letter.
 _LAST_CYRILLIC = "\u04ff"
-_QUERY_HEAD, _QUERY_TAIL = 140, 260
 
 
 class QueryEmbedding(NamedTuple):
@@ -38,25 +48,20 @@ class QueryEmbedding(NamedTuple):
     weights: Floats
     terms: list[str]
     """Its words as keywords."""
-    vagueness: float
-    """How near it is to nonsense, which the model finds a little like every short text."""
+    chat: float
+    """How near it is to greetings and thanks."""
     legible: bool
     """Whether the model knows any of its words."""
 
 
 def embed_query(embedder: Embedder, query: str) -> QueryEmbedding:
-    if len(query) > _QUERY_HEAD + _QUERY_TAIL:
-        # A long message asks its question at the start or, more often, at the end.
-        query = f"{query[:_QUERY_HEAD]} … {query[-_QUERY_TAIL:]}"
     encoded = embedder.encode(_without_shouting(in_first_person(query)))
     words, vectors, sizes = _words(encoded)
     weights = np.array([_FILLER_WEIGHT if fold(w) in FILLER_WORDS else 1 for w in words], "f")
-    vagueness = float(encoded.vector @ _nonsense(embedder))
+    chat = float(encoded.vector @ _remembered(embedder).small_talk)
     legible = any(map(_known, words, sizes))
     terms = [stem(fold(word)) for word in words]
-    return QueryEmbedding(
-        encoded.vector, vectors, weights / weights.sum(), terms, vagueness, legible
-    )
+    return QueryEmbedding(encoded.vector, vectors, weights / weights.sum(), terms, chat, legible)
 
 
 def _known(word: str, pieces: int) -> bool:
@@ -66,32 +71,68 @@ def _known(word: str, pieces: int) -> bool:
     return sum(map(str.isalpha, word)) > 2 * pieces or fold(word) in FILLER_WORDS
 
 
+class _Remembered:
+    """Encodings that are needed again and again."""
+
+    def __init__(self, embedder: Embedder) -> None:
+        self._embedder = proxy(embedder)
+        self.topic = lru_cache(_MOST_TOPICS)(self._topic)
+
+    @cached_property
+    def small_talk(self) -> Floats:
+        return unit(np.sum([self._embedder.embed(text) for text in _SMALL_TALK], axis=0))
+
+    def _topic(self, text: str) -> tuple[Floats, bytes]:
+        encoded = self._embedder.encode(text)
+        # Every private fact is the user's, so that word must not match by itself.
+        return encoded.vector, np.packbits(
+            _words(encoded)[1][text.startswith(OWNER) :] > 0
+        ).tobytes()
+
+
 # A process has an embedder for each data folder that it has open.
-_nonsense_of: WeakKeyDictionary[Embedder, Floats] = WeakKeyDictionary()
+_remembered_of: WeakKeyDictionary[Embedder, _Remembered] = WeakKeyDictionary()
 
 
-def _nonsense(embedder: Embedder) -> Floats:
-    if embedder not in _nonsense_of:
-        _nonsense_of[embedder] = unit(np.sum([embedder.embed(text) for text in _NONSENSE], axis=0))
-    return _nonsense_of[embedder]
+def _remembered(embedder: Embedder) -> _Remembered:
+    if embedder not in _remembered_of:
+        _remembered_of[embedder] = _Remembered(embedder)
+    return _remembered_of[embedder]
 
 
 def embed_passage(embedder: Embedder, passage: Passage) -> PassageVectors:
-    """The text's vector as bytes, and its words' vectors as their signs."""
+    """The text's vector, packed, and its words' vectors as their signs."""
     encoded = embedder.encode(_without_shouting(passage.text))
-    vector, words = encoded.vector, _words(encoded)[1]
+    vector, words = encoded.vector, np.packbits(_words(encoded)[1] > 0).tobytes()
     if passage.topic:
-        topic = embedder.encode(passage.topic)
-        vector = vector + passage.topic_weight * topic.vector
-        # Every private fact is the user's, so that word must not match by itself.
-        words = np.concatenate([words, _words(topic)[1][passage.topic.startswith(OWNER) :]])
-    levels = np.rint(vector * (127 / np.abs(vector).max())).astype(np.int8)
-    return levels.tobytes(), np.packbits(words > 0).tobytes()
+        of_topic, topic_words = _remembered(embedder).topic(passage.topic)
+        vector, words = vector + passage.topic_weight * of_topic, words + topic_words
+    return pack_vector(vector), words
+
+
+def passage_vector(embedder: Embedder, passage: Passage) -> Floats:
+    """The vector that an index would hold for it."""
+    return unit(unpack_vectors(np.frombuffer(embed_passage(embedder, passage)[0], np.uint8)))
+
+
+def pack_vector(vector: Floats) -> bytes:
+    """Four bits a number: the vector's first half in the bytes' low bits, the rest in the high."""
+    steps = unit(vector) * (len(vector) ** 0.5 / _STEP)
+    low, high = np.clip(np.floor(steps) + 8, 0, 15).astype(np.uint8).reshape(2, -1)
+    packed: bytes = (low | high << 4).tobytes()
+    return packed
+
+
+def unpack_vectors(packed: NDArray[np.uint8]) -> Floats:
+    """From rows of bytes. The vectors point the right way, but their length is not 1."""
+    vectors: Floats = np.concatenate([packed & 15, packed >> 4], axis=-1, dtype=np.float32)
+    vectors -= 7.5
+    return vectors
 
 
 def word_matches(embedding: QueryEmbedding, packed_words: list[bytes]) -> Floats:
     """A row for each passage: how well each of the query's words is met by one of its own."""
-    width = len(embedding.vector)
+    width = embedding.words.shape[1]
     packed = b"".join(packed_words)
     # In small blocks, BLAS stays on this thread. Its own threads would spin and starve requests.
     packed += bytes(-len(packed) % (_BLOCK * width // 8))
@@ -123,7 +164,7 @@ def _words(encoded: Encoded) -> tuple[list[str], Floats, list[int]]:
         words[-1] += letters
         kept.append(index)
     if not words:
-        return [""], encoded.vector[None], [0]
+        return [""], unit(encoded.states.mean(0))[None], [0]
     sizes = np.diff([*starts, len(kept)])
     means = np.add.reduceat(encoded.states[kept], starts) / sizes[:, None].astype(np.float32)
     return words, unit(means - _SENTENCE_SHARE * encoded.states.mean(0)), sizes.tolist()

@@ -2,7 +2,7 @@
 
 import re
 
-from factkeep.service.search.text import terms, words
+from factkeep.service.search.text import terms
 
 _RUSSIAN = "клиент(?:к(?:а|и|е|у|ой))?|пользовател|покупател|заказчик|абонент|юзер"
 _ENGLISH = "customer|user|client"
@@ -14,14 +14,6 @@ _OWNER = re.compile(
     re.IGNORECASE,
 )
 _ME = {"а": "меня", "я": "меня", "у": "мне", "ю": "мне", "е": "мне", "ом": "мной", "ем": "мной"}
-_PRONOUNS = """
-    i me my he him his she her я меня мне мной мой моя мое мои моего моей мою моих
-    он она его ее ему ей него нее нему ней
-"""
-
-
-def about_owner(query: str) -> bool:
-    return not set(words(in_first_person(query))).isdisjoint(_PRONOUNS.split())
 
 
 def in_first_person(query: str) -> str:

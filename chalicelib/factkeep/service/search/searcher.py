@@ -5,10 +5,12 @@ saves and retrieves never pays for them.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from datetime import UTC, datetime
 from functools import cached_property
 from heapq import nsmallest
+from itertools import islice
 from operator import attrgetter
 from typing import TYPE_CHECKING, NamedTuple, cast
 
@@ -16,7 +18,7 @@ from factkeep.service.domain import limits
 from factkeep.service.domain.arguments import ListMemories
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.cursors import bad_cursor, make_cursor, read_cursor
-from factkeep.service.domain.facts import Fact, MemoryType
+from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.replies import Listed
 from factkeep.service.domain.views import FactView, brief_view
 from factkeep.service.search.model.loader import ModelLoader
@@ -27,13 +29,16 @@ from factkeep.service.storage.journal import Position
 
 if TYPE_CHECKING:
     from factkeep.service.search.cache_pool import CachePool
+    from factkeep.service.search.collection import Filter
     from factkeep.service.search.indexing import Indexer
     from factkeep.service.search.model.embedder import Embedder
+    from factkeep.service.search.ranking import Hit
     from factkeep.service.search.scope_cache import ScopeCache
 
 READING_SECONDS = 6.0
 EMBEDDING_SECONDS = 1.0
 MISS_SECONDS = 0.5
+_MOST_RELEVANT = 20
 _NEAR_KEYS = 5
 _NEAR_BY_MEANING = 3
 _FEW_FACTS = 500
@@ -61,6 +66,8 @@ class Searcher:
         self._memory = memory
         self._clock = clock
         self._embeds_backlogs = True
+        self._large: set[Space] = set()
+        """Shared spaces that a save must not read whole."""
 
     @cached_property
     def caches(self) -> "CachePool":
@@ -68,15 +75,23 @@ class Searcher:
 
         return CachePool(self._facts, self._memory)
 
-    def search(self, spaces: Sequence[Space], call: ListMemories) -> Listed:
-        query = call.query or ""
-        listing = " ".join(["search", call.memory_type or "", *(s.pk for s in spaces), query])
+    def search(self, spaces: Sequence[Space], call: ListMemories, now: datetime) -> Listed:
+        """`now` is in the caller's time zone."""
+        from factkeep.service.search.collection import Filter
+        from factkeep.service.search.ranking import newest_matches, rank
+
+        query, period = call.query or "", call.period(now.tzinfo or UTC)
+        listing = repr(
+            ("search", call.memory_type, period, call.order, [s.pk for s in spaces], query)
+        )
         start = read_cursor(listing, call.cursor, int) if call.cursor else 0
         if start < 0:
             raise bad_cursor()
         end = start + call.limit
         view = self.open(spaces)
-        matches = self.rank(view, query, end + 1, call.memory_type)
+        wanted = Filter(self._clock(), call.memory_type, period)
+        ranking = newest_matches if call.order else rank
+        matches = self._matches(ranking, view, query, now, wanted, end + 1)
         found = self.fetch(matches[start:end])
         pending = self.pending(view)
         reply: Listed = {
@@ -115,8 +130,35 @@ class Searcher:
 
     def rivals(self, space: Space, fact: Fact) -> list[Fact]:
         """Up to three other facts of the space that may be about the same thing as a new one."""
-        near = self.near_keys([space], fact.key) if not fact.is_event else []
-        return [other for other in near if other.key != fact.key][:_NEAR_BY_MEANING]
+        from factkeep.service.search import rivals
+
+        if fact.is_event:
+            return []
+        size = _FEW_FACTS if self.caches.searched(space) else self._size(space)
+        if size <= 1:
+            return []
+        refs = []
+        if size <= _FEW_FACTS:
+            positions = self._facts.journal.positions([space])
+            view = self._open(positions, True, self._model.get(), MISS_SECONDS, MISS_SECONDS)
+            for cache in view.caches:
+                refs = rivals.in_cache(cache, fact, view.embedder, self._clock())
+        else:
+            refs = rivals.likely_refs(fact.key)
+        found = self._facts.get([(space, ref) for ref in refs]) if refs else []
+        now = self._clock()
+        others = [stored.fact for stored in found if stored and stored.fact.live(now)]
+        return [o for o in others if rivals.may_be_rivals(fact.key, o.key)][: rivals.MOST]
+
+    def _size(self, space: Space) -> int:
+        """How many facts it has, counted only as far as `rivals` needs."""
+        if space in self._large:
+            return _FEW_FACTS + 1
+        most = _FEW_FACTS + 1 if space.shared else 2
+        size = len(list(islice(self._facts.scan(space, page=most), most)))
+        if size > _FEW_FACTS:
+            self._large.add(space)
+        return size
 
     def most_needed(self, view: SearchView, count: int, *, shared: bool) -> list[Match]:
         """Up to `count` facts of each space, by what a prompt needs most. Private ones first."""
@@ -161,23 +203,33 @@ class Searcher:
         positions = self._facts.journal.positions(spaces)
         return self._open(positions, searchable, embedder, READING_SECONDS, EMBEDDING_SECONDS)
 
-    def rank(
-        self, view: SearchView, text: str, count: int, memory_type: MemoryType | None = None
+    def relevant(self, view: SearchView, message: str, now: datetime) -> list[Match]:
+        """The facts worth putting into the prompt for a message, best first. It may be none."""
+        from factkeep.service.search.collection import Filter
+        from factkeep.service.search.ranking import relevant
+
+        return self._matches(relevant, view, message, now, Filter(self._clock()), _MOST_RELEVANT)
+
+    def _matches(
+        self,
+        ranking: "Callable[..., list[Hit]]",
+        view: SearchView,
+        text: str,
+        now: datetime,
+        wanted: "Filter",
+        count: int,
     ) -> list[Match]:
-        from factkeep.service.search.meaning import embed_query
-        from factkeep.service.search.ranking import Query, rank
+        from factkeep.service.search.query import read_query
 
         if not view.caches:
             return []
-        embedding = embed_query(view.embedder, text) if view.embedder else None
-        query = Query(text, embedding, memory_type)
+        query = read_query(text, view.embedder, now)
         with ExitStack() as held:
             # Always narrowest first, so no two searches wait for each other.
             for cache in view.caches:
                 held.enter_context(cache.lock)
-            indexes = [cache.index for cache in view.caches if cache.index]
-            hits = rank(indexes, query, self._clock(), count)
-        return [Match(view.caches[hit.source].space, *hit[1:]) for hit in hits]
+            hits = ranking([cache.index for cache in view.caches], query, wanted, count)
+        return [Match(view.caches[h.source].space, h.summary, h.passages, h.close) for h in hits]
 
     def fetch(self, matches: Sequence[Match]) -> list[tuple[Match, Fact]]:
         """Reads the matches from the store. Those that are gone, expired or replaced drop out."""
@@ -219,8 +271,14 @@ class Searcher:
         cached = {m.space: m.position for m in caches if m.model or len(m.summaries) <= _FEW_FACTS}
         if not (embedder and cached and (phrase := key_phrase(key))):
             return []
+        from factkeep.service.search.collection import Filter
+        from factkeep.service.search.ranking import rank
+
         view = self._open(cached, True, embedder, MISS_SECONDS, MISS_SECONDS / 5)
-        return [match for match in self.rank(view, phrase, _NEAR_BY_MEANING) if match.close]
+        now = self._clock()
+        moment = datetime.fromtimestamp(now, UTC)
+        matches = self._matches(rank, view, phrase, moment, Filter(now), _NEAR_BY_MEANING)
+        return [match for match in matches if match.close]
 
     @cached_property
     def _indexer(self) -> "Indexer":
@@ -266,4 +324,4 @@ def matching_view(fact: Fact, match: Match) -> FactView:
 def excerpt(fact: Fact, match: Match, chars: int) -> str:
     from factkeep.service.search.excerpts import cut
 
-    return cut(fact, match.passages, chars)
+    return cut(fact, match.summary, match.passages, chars)

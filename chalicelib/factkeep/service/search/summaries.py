@@ -1,4 +1,4 @@
-"""What a process caches of a fact between searches. The value is always read from the store."""
+"""What a process caches of a fact between searches. A fact is always read from the store too."""
 
 import re
 from math import inf
@@ -34,6 +34,8 @@ class FactSummary(Struct, gc=False):
     passages: int = 0
     embedded: int = 0
     """How many of its passages have vectors."""
+    layout: tuple[str, tuple[int, ...]] | None = None
+    """A long value as text, and where its passages start. Kept from its first excerpt."""
 
 
 def summarize(ref: str, fact: Fact) -> FactSummary:

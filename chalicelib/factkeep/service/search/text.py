@@ -7,11 +7,13 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 from unicodedata import normalize
 
-from Stemmer import Stemmer
+from anyascii import anyascii
+from snowballstemmer import stemmer
 
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.facts import SHARED_SCOPES, Fact
 from factkeep.service.domain.keys import fold
+from factkeep.service.search.identifiers import identifier_terms
 
 # Stored vectors follow the passages, so a change to how they are cut needs a new model FORMAT.
 _WHOLE_CHARS = 420
@@ -31,6 +33,10 @@ _WORD = re.compile(rf"[^\W_{_UNSPACED}]{{1,48}}|[{_UNSPACED}]")
 _HUMP = re.compile(r"(?<=[a-zа-яё]{2})(?=[A-ZА-ЯЁ][a-zа-яё])")
 _NAME_PART = re.compile(r"(?![a-f]+\d*$)([^\W\d]{4,})\d+")
 _STRESS = "\u0301"
+_UNSPACED_PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
+_ACCENTED = re.compile("[a-z0-9\u00c0-\u024f\u1e00-\u1eff]+")
+# Normalising takes quadratic time on a run of combining marks, and no word has this many.
+_MARKS = re.compile(r"((?:[^\w\s]|[\uff9e\uff9f]){30})(?:[^\w\s]|[\uff9e\uff9f])+")
 
 _FILLER = """
     a an the of in on at to for from by with and or but is are was were be been being am do does
@@ -44,7 +50,10 @@ _FILLER = """
 FILLER_WORDS = frozenset(_FILLER.split())
 """Words that say little about what is wanted."""
 
-_stemmers = {True: Stemmer("english", 0), False: Stemmer("russian", 0)}
+_stemmers = {True: stemmer("english"), False: stemmer("russian")}
+for _stemmer in _stemmers.values():
+    # `stem` has its own cache.
+    _stemmer.maxCacheSize = 0
 _stemming = threading.Lock()
 
 
@@ -59,26 +68,46 @@ class Passage(NamedTuple):
 
 @lru_cache(maxsize=100_000)
 def stem(word: str) -> str:
+    """A Latin word also loses its accents, which people leave out: Łódź is `lodz`."""
+    if not word.isascii() and _ACCENTED.fullmatch(word):
+        word = anyascii(word).lower()
     with _stemming:
         return str(_stemmers[word.isascii()].stemWord(word))
 
 
+def folded(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    return fold(normalize("NFKC", _MARKS.sub(r"\1", text))).replace(_STRESS, "")
+
+
 def words(text: str) -> list[str]:
-    return _WORD.findall(fold(normalize("NFKC", text)).replace(_STRESS, ""))
+    return _WORD.findall(folded(text))
 
 
 def terms(text: str) -> list[str]:
     return [*map(stem, words(text))]
 
 
-def query_terms(query: str) -> list[str]:
-    found = words(f"{query} {_HUMP.sub(' ', query)}")
+def further_terms(text: str) -> list[str]:
+    """What else finds a text: its identifiers, the parts of `CamelCase`, pairs of ideographs."""
+    plain = folded(text)
+    parts = terms(_HUMP.sub(" ", text)) if _HUMP.search(text) else []
+    return [*identifier_terms(plain), *parts, *_UNSPACED_PAIR.findall(plain)]
+
+
+def query_words(query: str) -> list[str]:
+    found = words(f"{query} {_HUMP.sub(' ', query)}") + _UNSPACED_PAIR.findall(query)
     # IT and WHO are names.
     names = {fold(word) for word in _WORD.findall(query) if len(word) > 1 and word.isupper()}
     if query.isupper():
         names.clear()
     telling = [word for word in found if word not in FILLER_WORDS or word in names]
-    return [*dict.fromkeys(map(stem, telling or found))]
+    return [*dict.fromkeys(telling or found)]
+
+
+def query_terms(query: str) -> list[str]:
+    return [*dict.fromkeys(map(stem, query_words(query)))]
 
 
 def key_words(key: str) -> list[str]:
@@ -94,6 +123,11 @@ def key_phrase(key: str) -> str:
     if not any(part.isalpha() and (len(part) > 1 or not part.isascii()) for part in parts):
         return ""
     return " ".join(part for part in parts if part.isalpha() or part.isdigit())
+
+
+def key_subject(key: str) -> str:
+    """A key's words without its numbers, which a series shares: `order` for `order_2030-01-31`."""
+    return " ".join(word for word in key_phrase(key).split() if not word.isdigit())
 
 
 def cyrillic_share(text: str) -> float:
@@ -116,7 +150,8 @@ def passages(fact: Fact) -> list[Passage]:
         if not title or weight < 0.25:
             return [Passage(whole or fact.key, 0)]
         # A name drowns its key: `city: Казань` is near Kazan, and far from "where do I live".
-        topic = title if fact.scope in SHARED_SCOPES else f"{OWNER}my {title}"
+        subject = key_subject(fact.key)
+        topic = subject if fact.scope in SHARED_SCOPES else f"{OWNER}my {subject}"
         return [Passage(whole, 0, topic, weight)]
     title = f"{title[:_TITLE_CHARS]}: " if title else ""
     found = [Passage(title + piece, start) for start, piece in _pieces(text)]
@@ -136,14 +171,15 @@ def _pieces(text: str) -> Iterator[tuple[int, str]]:
         start = end
 
 
+def _spoken_name(name: str) -> str:
+    return (name if name.islower() else _HUMP.sub(" ", name)).replace("_", " ")
+
+
 def _spoken(value: Any) -> str:
     if isinstance(value, str):
         return value
     if isinstance(value, dict):
-        return ", ".join(
-            f"{_HUMP.sub(' ', name).replace('_', ' ')}: {_spoken(item)}"
-            for name, item in value.items()
-        )
+        return ", ".join(f"{_spoken_name(name)}: {_spoken(item)}" for name, item in value.items())
     if isinstance(value, list):
         return "; ".join(map(_spoken, value))
     return jsontext.encode(value).decode()

@@ -1,49 +1,83 @@
 """The constants that tune ranking, each with what it trades. `make bench ARGS=recall` shows how."""
 
+# Reading a query. Gains are in the logarithm of likelihood: lower mends more, and more wrongly.
+# That for a typo is divided by the word's length.
+LAYOUT_GAIN, TYPO_GAIN = 3.0, 30.0
+# A word less likely than this is no whole piece of the tokenizer's, and may be a slip.
+RARE_WORD = -16.0
+# Higher takes more Latin text for Russian. Past the loss after it, no more words are tried.
+CYRILLIC_HANDICAP, CYRILLIC_GIVE_UP = 7.0, 12.0
+# Typos are mended for the model in a query of up to this many words, at some time for each.
+WORDS_WITH_TYPOS = 4
+
 # Keywords
 # BM25's usual values: how fast repeats stop counting, and how much a long passage is discounted.
 BM25_K1, BM25_B = 1.2, 0.75
-# More terms cover a longer query, and take longer.
-MOST_TERMS = 128
+# More terms cover a longer query, and take longer. Only so many of them are also matched inexactly.
+MOST_TERMS, MOST_INEXACT = 128, 16
 # Higher lets "customer" find facts about customers, and draws every question toward them.
 OWNER_WEIGHT = 0.2
-# How many words of a query may be prefixes (`deliv addr`), and what matching them all adds.
-MOST_PREFIXES, PREFIX_BONUS = 3, 0.3
+# How long a word must be for one and for two typos, and what the share of its letters wrong costs.
+LETTERS_FOR_TYPOS, TYPO_COST = (4, 8), 1.5
+# What a part of a word counts, and how long it must be at the word's start, and inside it.
+PART_WEIGHT, LEAST_PREFIX, LEAST_PART = 0.6, 4, 5
+# In a query of up to this many words, any word may be cut to three letters: `fav col`.
+MOST_PREFIXES = 3
 # With no model, a hit needs this share of the best score. Lower finds more, with more noise.
 KEYWORD_SHARE_OF_BEST = 0.25
 
-# The first pass, over every passage
+# Identifiers
+# What holding one adds to a score; and a number of four digits, which may be a year or a price.
+IDENTIFIER, NUMBER = 0.6, 0.1
+# The share of that for holding only its last digits, and how many of them make a sure match.
+ENDING_SHARE, SURE_ENDING = 0.7, 7
+
+# Time
+# What an event of the named period gains. Higher puts it before better matches of other times.
+PERIOD = 0.3
+# For "the latest": how far below the best event's score, and at what share of its keywords,
+# another is still about the same; and how many are put in order of time.
+SAME_SUBJECT, SAME_WORDS, MOST_IN_ORDER = 0.04, 0.6, 10
+# How many of the best matches a search with `order` sorts by time.
+MOST_BY_TIME = 1_000
+
+# The score. What keywords and words leave of 1 is the cosine's share.
+KEYWORDS, WORDS = 0.16, 0.46
 # Past this many passages, sign bits choose which get an exact cosine: faster, and a little lossy.
-EXACT_ROWS = 1_000
-# The cosine's share of the score. The rest is keywords, which are better at names and numbers.
-QUICK_MEANING = 0.6
+EXACT_ROWS = 256
 # A passage in the other script shares no keywords, so this part of its cosine stands in for them.
 OTHER_SCRIPT = 0.5
-
-# The second pass, word by word
-# More candidates recover more of the first pass's misses, and take longer.
-FINALISTS, FINALISTS_OF_A_FACT = 48, 6
-# The shares of the final score. Words keep details, and the sentence keeps the topic.
-WORDS, SENTENCE, KEYWORDS = 0.6, 0.25, 0.15
+# The cosine assumed for a passage that has all the keywords and no vector yet.
+STAND_IN = 0.8
+# More finalists recover more of the first pass's misses, and take longer.
+FINALISTS, FINALISTS_OF_A_FACT = 32, 6
 # The rarity assumed for a word that is no keyword, and a floor that keeps one word from deciding.
 FILLER_RARITY, LEAST_SPREAD = 0.5, 0.1
-# Higher favours short passages, since a long one has more words that can match by luck.
+# Higher favours short passages.
 LENGTH_COST = 0.01
-# The mean vector is subtracted. Higher subtracts less of it in a small scope, where it is noisy.
-CENTRE_PRIOR = 20
 # How many long values get a better excerpt, at some time each.
 MOST_LONG = 3
 
-# The cut-off: lower values hide fewer answers, and let more noise through
-# What the first five hits need, and the least that any hit needs.
-FIRST_FLOORS, LOWEST_FLOOR = (0.19, 0.22, 0.22, 0.22, 0.22), 0.21
-# What the first five and the later hits need, as shares of the best one's evidence.
-FIRST_SHARE_OF_BEST, SHARE_OF_BEST = 0.5, 0.7
-# Below this a match is weak. In a query of up to FEW_WORDS words, each word must reach it.
-CLOSE, FEW_WORDS = 0.36, 2
-# How many weak matches are shown when there is no close one; and for a question about the user.
-MOST_WEAK, MOST_WEAK_OF_OWNER = 2, 3
-# Penalties for a query that is near nonsense, and for one with no word that the model knows.
-VAGUE, VAGUE_COST, ILLEGIBLE = 0.5, 0.6, 0.25
-# Past FEW passages the floors rise by this, since the best of many looks good by chance.
-CHANCE, FEW = 0.025, 50
+# Judging a hit: lower values doubt fewer answers, and vouch for more noise
+# How many facts a search returns even if they are weak.
+ALWAYS_SHOWN = 5
+# A close match needs this score, and this share of the best one.
+CLOSE, SHARE_OF_BEST = 0.3, 0.7
+# A passage with this share of the keywords is close whatever the model thinks, and gains so much.
+SURE_KEYWORDS, ALL_KEYWORDS = 0.75, 0.08
+# In a query of up to so many words, a close match must meet each of them this well.
+FEW_WORDS, WORD_MET = 2, 0.32
+# What a close match needs besides, for a query with no word that the model knows.
+ILLEGIBLE = 0.1
+# Past FEW passages the scores needed rise by this, since the best of many looks good by chance.
+CHANCE, FEW = 0.015, 50
+# A prompt gets a scope's facts if its best passage scores this in the first pass.
+RELEVANT = 0.2
+# A message needs more by its likeness to small talk, and for each word that it is short of
+# FULL_MESSAGE, since the model finds all short texts a little alike.
+SMALL_TALK, SHORT_MESSAGE, FULL_MESSAGE = 0.11, 0.018, 8
+# Then the facts within this of the best score go in: few if one stands out, more if none does.
+RELEVANT_MARGIN = 0.12
+
+# The cosine from which two facts may be about the same thing. Lower warns of more, rightly or not.
+RIVAL = 0.51

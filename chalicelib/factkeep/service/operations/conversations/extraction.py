@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from datetime import datetime
 from hashlib import blake2b
 from itertools import islice, takewhile
 from typing import Annotated, Any, NotRequired
@@ -174,7 +175,8 @@ class Extractor:
         for message in piece:
             if message.role == "user" and not deadline.passed:
                 call = ListMemories(query=message.text[:2_000], limit=_RELATED_TO_A_MESSAGE)
-                ranked += enumerate(self._searcher.search([space], call)["facts"])
+                said = datetime.fromisoformat(message.at)
+                ranked += enumerate(self._searcher.search([space], call, said)["facts"])
         return [view for _, view in sorted(ranked, key=lambda pair: pair[0])]
 
 

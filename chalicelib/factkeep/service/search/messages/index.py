@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from factkeep.service.domain.clock import seconds
 from factkeep.service.domain.messages import Message
+from factkeep.service.search.meaning import unpack_vectors
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Floats
 from factkeep.service.search.text import terms
@@ -89,7 +90,7 @@ class MessageIndex:
                 self._postings.setdefault(term, array("I")).append(row)
             form = message.role == "user", "?" in text, text.rstrip().endswith("?")
             self._table[row] = (*times, thread, name, len(text), len(listed) or 1, 0, *form)
-            self.size += 2 * _ROW.itemsize + width * 3 // 2 + len(listed) * (5 + width // 8)
+            self.size += 2 * _ROW.itemsize + width * 3 // 2 + len(listed) * (5 + width // 16)
         self.size += _MESSAGE_BYTES + (len(self._postings) - known) * _TERM_BYTES
         self.entries[handle] = entry
         self.owners += [entry] * len(pieces)
@@ -110,9 +111,11 @@ class MessageIndex:
             return
         for row, (_, words) in zip(rows, packed, strict=True):
             self.words[row] = words
-        vectors = np.frombuffer(b"".join(v for v, _ in packed), np.int8).reshape(len(rows), -1)
+        data = np.frombuffer(b"".join(v for v, _ in packed), np.uint8).reshape(len(rows), -1)
+        # Doubled, the numbers are whole.
+        vectors = 2 * unpack_vectors(data)
         self._vectors[rows] = vectors
-        self._table["scale"][rows] = 1 / np.linalg.norm(vectors.astype(np.float32), axis=1)
+        self._table["scale"][rows] = 1 / np.linalg.norm(vectors, axis=1)
 
     def counts(self, term: str) -> NDArray[np.intp]:
         """How often each row holds a term."""

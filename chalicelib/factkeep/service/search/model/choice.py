@@ -1,23 +1,56 @@
 """Which embedding model is wanted, and where its prepared files are."""
 
 import hashlib
+import json
 import os
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 MANIFEST = "factkeep-model.json"
 GRAPH = "encoder.onnx"
-TOKENS = "tokens.npy"
 TOKENIZER = "sentencepiece.bpe.model"
 WEIGHTS = "model.safetensors"
 
 # Raised whenever the prepared files change in layout or in what they compute.
-FORMAT = 1
+FORMAT = 2
 MAX_TOKENS = 128
-TOKEN_BITS = 5
 
-DEFAULT_NAME = "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2"
-DEFAULT_REVISION = "e8f8c211226b894fcb81acc59f3b34ba3efd5f42"
+
+class HubModel(NamedTuple):
+    name: str
+    revision: str
+    checksums: dict[str, str]
+    cls_pooling: bool = False
+    """Whether a text's vector is its first token's state. If not, it is the mean of all states."""
+    mean_vector: Path | None = None
+    """What the model's vectors for all texts have in common, to be subtracted."""
+
+
+# The default is two models with one tokenizer, whose vectors are joined. The first is better at
+# short facts and gives each word's vector. The second is better at questions, and twice as fast.
+DEFAULT = (
+    HubModel(
+        "sentence-transformers/paraphrase-multilingual-MiniLM-L12-v2",
+        "e8f8c211226b894fcb81acc59f3b34ba3efd5f42",
+        {
+            "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
+            TOKENIZER: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
+            WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
+        },
+    ),
+    HubModel(
+        "ibm-granite/granite-embedding-107m-multilingual",
+        "d6cffd338414d6a1c1f5decfad5fec62eebc90d5",
+        {
+            "config.json": "aa3b6a5d1d6efeacdb844fb8ba773556463af2195003ad5e70a6f014d11be9cf",
+            WEIGHTS: "ae6f20cc5dc433041118c900b652d87532e1335dade78c37765f0b94d1161283",
+        },
+        cls_pooling=True,
+        # The mean over the sentences of the released docs and of benchmarks/data/keyed.*.
+        mean_vector=Path(__file__).with_name("granite_mean.txt"),
+    ),
+)
 
 # Where the Lambda package carries the prepared model.
 BUNDLED = Path(__file__).with_name("bundled")
@@ -33,10 +66,17 @@ class ModelChoice:
 
     folder: Path
     source: Path | None = None
+    cached: bool = True
+    """False for a folder that was prepared elsewhere, which is never written to."""
 
     @property
     def ready(self) -> bool:
-        return (self.folder / MANIFEST).is_file()
+        """Whether every file is there, at its full length."""
+        try:
+            sizes = json.loads((self.folder / MANIFEST).read_bytes())["sizes"]
+            return all((self.folder / name).stat().st_size == n for name, n in sizes.items())
+        except (OSError, ValueError, KeyError):
+            return False
 
 
 def choose_model(model: str | None = None, cache: Path | None = None) -> ModelChoice | None:
@@ -44,12 +84,11 @@ def choose_model(model: str | None = None, cache: Path | None = None) -> ModelCh
     model = (os.environ.get("FACTKEEP_MODEL", "") if model is None else model).strip()
     if model.lower() == "off":
         return None
+    source = Path(model).expanduser().resolve() if model else BUNDLED
+    if (source / MANIFEST).is_file():
+        return ModelChoice(source, cached=False)
     if not model:
-        bundled = ModelChoice(BUNDLED)
-        return bundled if bundled.ready else ModelChoice(_cache_folder(cache, DEFAULT_REVISION))
-    source = Path(model).expanduser().resolve()
-    if ModelChoice(source).ready:
-        return ModelChoice(source)
+        return ModelChoice(_cache_folder(cache, " ".join(part.revision for part in DEFAULT)))
     weights = source / WEIGHTS
     if not weights.is_file():
         raise ModelError(
@@ -57,12 +96,12 @@ def choose_model(model: str | None = None, cache: Path | None = None) -> ModelCh
             f"or {MANIFEST} in it."
         )
     stat = weights.stat()
-    digest = hashlib.sha256(f"{source}:{stat.st_size}:{stat.st_mtime_ns}".encode()).hexdigest()
-    return ModelChoice(_cache_folder(cache, digest), source)
+    return ModelChoice(_cache_folder(cache, f"{source}:{stat.st_size}:{stat.st_mtime_ns}"), source)
 
 
-def _cache_folder(cache: Path | None, digest: str) -> Path:
+def _cache_folder(cache: Path | None, identity: str) -> Path:
     if cache is None:
         shared = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
         cache = Path(os.environ.get("FACTKEEP_CACHE") or shared / "factkeep")
+    digest = hashlib.sha256(identity.encode()).hexdigest()
     return cache.expanduser() / f"model-{FORMAT}-{digest[:12]}"

@@ -8,29 +8,24 @@ import httpx
 from tqdm import tqdm
 
 from factkeep.service.search.model import choice
-from factkeep.service.search.model.choice import ModelError
-
-_CHECKSUMS = {
-    "config.json": "6300193cb75e01cf80c96decef7187dfb33094d97cc1490b7ead6ff134476e4e",
-    choice.TOKENIZER: "cfc8146abe2a0488e9e2a0c56de7952f7c11ab059eca145a0a727afce0db2865",
-    choice.WEIGHTS: "eaa086f0ffee582aeb45b36e34cdd1fe2d6de2bef61f8a559a1bbc9bd955917b",
-}
+from factkeep.service.search.model.choice import HubModel, ModelError
 
 
-def download(folder: Path) -> Path:
+def download(model: HubModel, folder: Path) -> Path:
     hub = os.environ.get("HF_ENDPOINT", "https://huggingface.co").rstrip("/")
     folder.mkdir(parents=True, exist_ok=True)
-    for name, checksum in _CHECKSUMS.items():
+    for name, checksum in model.checksums.items():
         path = folder / name
         if path.exists() and sha256(path) == checksum:
             continue
-        url = f"{hub}/{choice.DEFAULT_NAME}/resolve/{choice.DEFAULT_REVISION}/{name}"
+        url = f"{hub}/{model.name}/resolve/{model.revision}/{name}"
         try:
             _fetch(url, path, name == choice.WEIGHTS)
         except httpx.HTTPError as error:
             raise ModelError(
                 f"Could not download the search model from {hub}: {error}. Try again, or set "
-                f"FACTKEEP_MODEL to a folder that holds {choice.DEFAULT_NAME}, or to 'off'."
+                "FACTKEEP_MODEL to a copy of the folder that `factkeep model` prints on another "
+                "machine, or to 'off'."
             ) from error
         if sha256(path) != checksum:
             path.unlink()

@@ -10,18 +10,19 @@ from numpy.typing import NDArray
 
 from factkeep.service.search.model import choice
 from factkeep.service.search.model.choice import ModelError
+from factkeep.service.search.model.tokens import TokenTable
 
 Floats = NDArray[np.float32]
 
-# XLM-RoBERTa puts its own four marks first, which moves every SentencePiece id up by one.
-_START, _END, _UNKNOWN = 0, 2, 3
-_PLANES = (1 << np.arange(choice.TOKEN_BITS)).astype(np.float32)
-_MIDDLE = np.float32(((1 << choice.TOKEN_BITS) - 1) / 2)
+_UNKNOWN_SCORE = -20.0
 
 
 @dataclass(frozen=True)
 class Encoded:
-    """`vector` has length 1. `states` has a row for each of `pieces`, the text's tokens."""
+    """`vector` has length 1. `states` has a row for each of `pieces`, the text's tokens.
+
+    Where the model is several joined, `states` are the first one's, and narrower than `vector`.
+    """
 
     vector: Floats
     pieces: list[str]
@@ -42,25 +43,30 @@ class Embedder:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         try:
-            self.id: str = json.loads((folder / choice.MANIFEST).read_bytes())["id"]
+            manifest = json.loads((folder / choice.MANIFEST).read_bytes())
+            self.id: str = manifest["id"]
+            self.width: int = manifest["width"]
             self._session = onnxruntime.InferenceSession(
                 folder / choice.GRAPH, options, providers=["CPUExecutionProvider"]
             )
             self._tokenizer = SentencePieceProcessor(model_file=str(folder / choice.TOKENIZER))
-            self._table = np.asarray(np.load(folder / choice.TOKENS, mmap_mode="r"))
+            self._unknown: int = self._tokenizer.unk_id()
+            self._table = TokenTable(folder)
         except Exception as error:
             # onnxruntime's errors share no narrower base.
             raise ModelError(f"Could not load the search model in {folder}: {error}") from error
-        self.width: int = self._table.dtype["planes"].shape[1] * 8
 
     def encode(self, text: str) -> Encoded:
         """Texts go through one at a time, so a vector never depends on its neighbours."""
-        found = self._tokenizer.encode(text)[: choice.MAX_TOKENS - 2]
-        rows = self._table[[_START, *(id_ + 1 if id_ else _UNKNOWN for id_ in found), _END]]
-        levels = _PLANES @ np.unpackbits(rows["planes"], axis=2)
-        tokens = (levels - _MIDDLE) * rows["step"][:, None]
-        states = self._session.run(None, {"tokens": tokens[None]})[0][0]
-        return Encoded(unit(states.sum(0)), self._tokenizer.id_to_piece(found), states[1:-1])
+        found = self._tokenizer.encode(text)[: choice.MAX_TOKENS - 2] or [self._unknown]
+        vector, states = self._session.run(None, {"tokens": self._table.vectors(found)[None]})
+        return Encoded(vector[0, 0], self._tokenizer.id_to_piece(found), states[0, 1:-1])
+
+    def likelihood(self, text: str) -> float:
+        """The logarithm of the text's probability, by how common its pieces are."""
+        ids: list[int] = self._tokenizer.encode(text)
+        known: float = sum(map(self._tokenizer.get_score, ids))
+        return known + _UNKNOWN_SCORE * ids.count(self._unknown)
 
     def embed(self, text: str) -> Floats:
         return self.encode(text).vector

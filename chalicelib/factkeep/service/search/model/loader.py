@@ -4,6 +4,7 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
+from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
@@ -25,6 +26,10 @@ class ModelLoader:
             self._choice = choose_model(model or "", cache)
         except ModelError as error:
             raise BadInput(str(error), "Correct it, or unset it.") from error
+        self._off = "the search model is switched off"
+        if self._choice and find_spec("onnxruntime") is None:
+            self._choice = None
+            self._off = "onnxruntime, which runs the search model, is not installed"
         self.loaded: Embedder | None = None
         self._prepare = partial(prepare, model or "", cache) if fetch else None
         self._loading = threading.Lock()
@@ -39,8 +44,8 @@ class ModelLoader:
     @property
     def absence(self) -> str:
         if self._choice is None:
-            return "the search model is switched off"
-        if self._broken:
+            return self._off
+        if self._broken or not (self._choice.cached or self._choice.ready):
             return "the search model's files cannot be loaded"
         if self.preparing or self._choice.ready:
             return "the search model is still being prepared"
@@ -65,7 +70,7 @@ class ModelLoader:
     def start_preparing(self) -> None:
         """In the background, unless the model is there or a recent try has failed."""
         with self._loading:
-            wanted = self._choice is not None and not self._choice.ready
+            wanted = self._choice and self._choice.cached and not self._choice.ready
             if wanted and self._prepare and not self.preparing and monotonic() >= self._next_try:
                 self._next_try = monotonic() + _RETRY_SECONDS
                 self._preparing = threading.Thread(

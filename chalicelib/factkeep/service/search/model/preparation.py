@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from factkeep.service.search.model.choice import DEFAULT_NAME, ModelChoice, ModelError, choose_model
+from factkeep.service.search.model.choice import DEFAULT, ModelError, choose_model
 
 
 def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
@@ -14,9 +14,14 @@ def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
     choice = choose_model(model, cache)
     if choice is None or choice.ready:
         return choice.folder if choice else None
+    if not choice.cached:
+        raise ModelError(
+            f"The model in {choice.folder} is incomplete, or from an earlier release. Unset "
+            "FACTKEEP_MODEL, run `factkeep model`, and copy the folder that it prints."
+        )
     from filelock import FileLock
 
-    from factkeep.service.search.model.convert import convert
+    from factkeep.service.search.model.convert import Source, convert, own_source
     from factkeep.service.search.model.download import download
 
     folder = choice.folder
@@ -24,10 +29,16 @@ def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(folder.with_suffix(".lock")):
-            if ModelChoice(folder).ready:
+            if choice.ready:
                 return folder
-            source = choice.source or download(work / "source")
-            convert(source, work / "model", choice.source.name if choice.source else DEFAULT_NAME)
+            if choice.source:
+                sources = [own_source(choice.source)]
+            else:
+                sources = [
+                    Source(m.name, download(m, work / m.revision), m.cls_pooling, m.mean_vector)
+                    for m in DEFAULT
+                ]
+            convert(sources, work / "model")
             shutil.rmtree(folder, ignore_errors=True)
             (work / "model").rename(folder)
             shutil.rmtree(work)
