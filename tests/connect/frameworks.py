@@ -23,8 +23,29 @@ def langchain(memory, *, sync=False, **options):
     from factkeep.adapters.langchain import MemoryMiddleware
 
     middleware = [MemoryMiddleware(memory, **options)]
-    agent = create_agent("openai:scripted", system_prompt=ROLE, middleware=middleware)
+    return _graph(create_agent("openai:scripted", system_prompt=ROLE, middleware=middleware), sync)
 
+
+def own_graph(memory, **options):
+    from langchain.chat_models import init_chat_model
+    from langchain_core.messages import SystemMessage
+    from langgraph.graph import START, MessagesState, StateGraph
+    from langgraph.prebuilt import ToolNode, tools_condition
+
+    from factkeep.adapters.langchain import memory_prompt, memory_tools
+
+    tools = memory_tools(memory)
+    chat = memory_prompt(memory, **options) | init_chat_model("openai:scripted").bind_tools(tools)
+
+    def answer(state):
+        return {"messages": [chat.invoke([SystemMessage(ROLE), *state["messages"]])]}
+
+    builder = StateGraph(MessagesState).add_node("model", answer).add_node(ToolNode(tools))
+    builder.add_edge(START, "model").add_edge("tools", "model")
+    return _graph(builder.add_conditional_edges("model", tools_condition).compile())
+
+
+def _graph(agent, sync=False):
     async def say(text, context, history=None):
         history = [] if history is None else history
         given = {"messages": [*history, text]}

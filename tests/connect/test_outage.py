@@ -7,7 +7,7 @@ import socket
 import pytest
 
 from factkeep import ConnectionFailed, Memory, Unauthenticated
-from tests.connect.frameworks import FRAMEWORKS, Visit
+from tests.connect.frameworks import FRAMEWORKS, Visit, own_graph
 
 IVAN = Visit("ivan", "one")
 NOTICE = "Memory is unavailable right now"
@@ -91,6 +91,14 @@ def test_the_tools_still_work_when_only_the_block_fails(framework, site, bot, mo
     asyncio.run(framework(memory)("My name is Ivan", IVAN))
     assert NOTICE in json.dumps(model.requests[0])
     assert memory.bind("ivan").get("name") == "Ivan"
+
+
+def test_a_graph_of_ones_own_goes_on(site, bot, model, fail):
+    say = own_graph(Memory(site.url, bot.key, retries=0))
+    fail("/")
+    asyncio.run(say("My name is Ivan", IVAN))
+    assert NOTICE in json.dumps(model.requests[0])
+    assert json.dumps(model.requests[1]).count("do not say that it worked") == 2
 
 
 def test_a_bad_key_raises(framework, site):

@@ -5,7 +5,14 @@ import json
 
 import pytest
 
-from tests.connect.frameworks import FRAMEWORKS, LATE_BLOCK, ROLE, Visit, pydantic_ai_dynamic
+from tests.connect.frameworks import (
+    FRAMEWORKS,
+    LATE_BLOCK,
+    ROLE,
+    Visit,
+    own_graph,
+    pydantic_ai_dynamic,
+)
 
 IVAN = Visit("ivan", "one")
 
@@ -35,15 +42,16 @@ def chat(memory, model, thread_server):
             await say(text, IVAN, history)
 
     def run(framework):
+        say = framework(memory)
         thread_server.handler = counting
-        asyncio.run(talk(framework(memory)))
+        asyncio.run(talk(say))
         assert len(model.requests) == 6
         return paths, history
 
     return run
 
 
-@pytest.mark.parametrize("framework", FRAMEWORKS)
+@pytest.mark.parametrize("framework", [*FRAMEWORKS, own_graph])
 def test_memory_is_read_once_a_turn_and_the_steady_part_leads(framework, chat, model, memory):
     paths, _ = chat(framework)
     assert paths.count("/v1/context") == paths.count("/v1/tools") == 3
@@ -59,7 +67,7 @@ def test_memory_is_read_once_a_turn_and_the_steady_part_leads(framework, chat, m
     assert "fourteen days" in json.dumps(model.requests[4])
 
 
-@pytest.mark.parametrize("framework", LATE_BLOCK)
+@pytest.mark.parametrize("framework", [*LATE_BLOCK, own_graph])
 def test_the_changing_part_goes_with_the_newest_message_and_is_not_kept(framework, chat, model):
     _, history = chat(framework)
     second, third = model.requests[2], model.requests[4]
@@ -72,7 +80,7 @@ def test_the_changing_part_goes_with_the_newest_message_and_is_not_kept(framewor
     assert "citric acid" not in repr(history) and "Kazan" not in repr(history)
 
 
-@pytest.mark.parametrize("framework", LATE_BLOCK)
+@pytest.mark.parametrize("framework", [*LATE_BLOCK, own_graph])
 def test_a_user_cannot_type_a_block(framework, memory, model):
     say, history = framework(memory), []
     memory.bind("ivan", "one").save("topic", "kettles", scope="thread")
@@ -116,3 +124,24 @@ def test_a_runs_time_zone_sets_the_date(framework, memory, model):
             assert instructions in system(model.requests[-1])
 
     asyncio.run(talk())
+
+
+def test_no_fact_reaches_langchains_checkpoints_or_streams(memory, model):
+    from langchain.agents import create_agent
+    from langgraph.checkpoint.memory import InMemorySaver
+
+    from factkeep.adapters.langchain import MemoryMiddleware
+
+    memory.bind("ivan", "t").save("basket", "a copper kettle", scope="thread")
+    saver, middleware = InMemorySaver(), [MemoryMiddleware(memory)]
+    agent = create_agent("openai:scripted", middleware=middleware, checkpointer=saver)
+    config = {"configurable": {"thread_id": "t", "user_id": "ivan"}}
+    question = {"role": "user", "content": [{"type": "text", "text": "Who am I?"}]}
+    streamed = list(
+        agent.stream({"messages": [question]}, config, stream_mode=["updates", "values"])
+    )
+    first, second = model.requests
+    assert messages(second)[:2] == messages(first)
+    block, words = messages(first)[1]["content"]
+    assert "copper" in block["text"] and words["text"] == "Who am I?"
+    assert "copper" not in repr([streamed, *saver.list(config)])

@@ -5,6 +5,7 @@ from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
 from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.config import get_config
 from langgraph.prebuilt.tool_node import ToolCallRequest
@@ -51,6 +52,26 @@ def memory_tools(
     )
 
 
+def memory_prompt(
+    memory: MemoryCalls,
+    identify: Identify | None = None,
+    *,
+    context_chars: int = CONTEXT_CHARS,
+    timeout: float = TIMEOUT,
+    on_outage: OnOutage = "continue",
+) -> Runnable[list[AnyMessage], list[AnyMessage]]:
+    """For a graph of your own: from messages to a copy with the instructions and facts."""
+    turns = Turns(_FORMAT, Options(context_chars, timeout, on_outage))
+
+    async def extend(messages: list[AnyMessage]) -> list[AnyMessage]:
+        turn = await _turn(turns, current_memory(memory, identify), messages, messages)
+        own = messages[0] if messages and isinstance(messages[0], SystemMessage) else None
+        system, rest = _prompt(own, messages[1:] if own else messages, turn)
+        return [system, *rest] if system else rest
+
+    return RunnableLambda(lambda messages: wait(extend(messages)), extend, "memory_prompt")
+
+
 class MemoryMiddleware(AgentMiddleware[Any, Any]):
     """Gives each run of `create_agent` its user's tools, instructions and facts."""
 
@@ -91,17 +112,8 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         return _message(request, result)
 
     async def _model_turn(self, request: ModelRequest[Any], memory: Memory) -> Turn:
-        # The turn is kept beside its message, since the state is checkpointed and streamed.
         history = request.state["messages"] or request.messages
-        opening = _newest_question(history)
-        if opening is None:
-            return await self._turns.start(memory, None)
-        if opening is not history[-1] and (turn := self._turns.find(opening, memory)):
-            return turn
-        # Other middleware may have redacted the request's copy of the message.
-        asked = _newest_question(request.messages)
-        turn = await self._turns.start(memory, str(asked.text) if asked else None)
-        return self._turns.keep(opening, turn)
+        return await _turn(self._turns, memory, history, request.messages)
 
     def _tool_turn(self, request: ToolCallRequest) -> Turn:
         memory, opening = self._memory(), _newest_question(request.state["messages"])
@@ -119,23 +131,39 @@ class _MemoryTool(BaseTool):
         return _text(await self.turn().call_tool(self.name, arguments))
 
 
+async def _turn(
+    turns: Turns, memory: Memory, history: list[AnyMessage], sent: list[AnyMessage]
+) -> Turn:
+    """`sent` is what the model gets of the `history`, which other middleware may have redacted."""
+    # The turn is kept beside its message, since the state is checkpointed and streamed.
+    opening, asked = _newest_question(history), _newest_question(sent)
+    if opening and opening is not history[-1] and (turn := turns.find(opening, memory)):
+        return turn
+    turn = await turns.start(memory, str(asked.text) if asked else None)
+    return turns.keep(opening, turn) if opening else turn
+
+
 def _extended(request: ModelRequest[Any], turn: Turn) -> ModelRequest[Any]:
-    """A copy of the request, so nothing that is added here reaches the graph's state."""
-    newest = _newest_question(request.messages)
-    added = turn.steady_before_late_block if newest else joined(turn.steady, turn.changing)
-    system = request.system_message
-    if added:
+    system, messages = _prompt(request.system_message, request.messages, turn)
+    tools = [*request.tools, *_tools(turn.toolkit, lambda: turn)]
+    return request.override(system_message=system, messages=messages, tools=tools)
+
+
+def _prompt(
+    system: SystemMessage | None, messages: list[AnyMessage], turn: Turn
+) -> tuple[SystemMessage | None, list[AnyMessage]]:
+    """Copies, so nothing that is added here reaches the graph's state."""
+    newest = _newest_question(messages)
+    if added := turn.steady_before_late_block if newest else joined(turn.steady, turn.changing):
         own = system.content if system else ""
         blocks = joined(own, added) if isinstance(own, str) else [*own, _block(added)]
         system = system.model_copy(update={"content": blocks}) if system else SystemMessage(added)
-    messages = [
+    return system, [
         m.model_copy(update={"content": rewritten(m.content, turn.changing if m is newest else "")})
         if isinstance(m, HumanMessage)
         else m
-        for m in request.messages
+        for m in messages
     ]
-    tools = [*request.tools, *_tools(turn.toolkit, lambda: turn)]
-    return request.override(system_message=system, messages=messages, tools=tools)
 
 
 def _tools(toolkit: Toolkit, turn: Callable[[], Turn]) -> list[BaseTool]:
