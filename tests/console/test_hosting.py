@@ -3,16 +3,21 @@
 import re
 import shutil
 import threading
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import partial
 from http.server import BaseHTTPRequestHandler, SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
+import httpx
 import pytest
 from playwright.sync_api import expect
 
 import factkeep.service
 from factkeep.service.api.app import App
+from factkeep.service.api.console_bundle import bundle_script
 from tests.console.driver import add
 from tests.support.site import ok, refused
 
@@ -28,6 +33,19 @@ def serving(handler):
             yield f"http://127.0.0.1:{server.server_port}"
         finally:
             server.shutdown()
+
+
+def relay(handler, reply):
+    handler.send_response(reply.status_code)
+    for name in ("Content-Type", "Content-Security-Policy"):
+        handler.send_header(name, reply.headers.get(name, ""))
+    handler.end_headers()
+    handler.wfile.write(reply.content)
+
+
+def fetch(route):
+    reply = httpx.get(route.request.url, headers=route.request.headers, trust_env=False)
+    return {"status": reply.status_code, "headers": dict(reply.headers), "body": reply.content}
 
 
 def test_sign_in_names_what_is_wrong_with_a_key_and_forgets_it_on_sign_out(visit, admin, bot):
@@ -77,12 +95,7 @@ def test_it_works_under_a_stage_prefix(visit, site, admin, slash):
         def do_GET(self):
             if not self.path.startswith("/prod"):
                 return self.send_error(403)
-            reply = site.http.get(self.path[5:] or "/", headers=dict(self.headers))
-            self.send_response(reply.status_code)
-            for name in ("Content-Type", "Content-Security-Policy"):
-                self.send_header(name, reply.headers.get(name, ""))
-            self.end_headers()
-            return self.wfile.write(reply.content)
+            return relay(self, site.http.get(self.path[5:] or "/", headers=dict(self.headers)))
 
     add(admin, "hours")
     add(admin, "other")
@@ -95,7 +108,7 @@ def test_it_works_under_a_stage_prefix(visit, site, admin, slash):
 
 def test_a_file_that_was_throttled_is_fetched_again(visit, site):
     ui = visit(key=None, url="about:blank")
-    ui.page.route("**/lib/api.js", lambda route: route.fulfill(status=429), times=1)
+    ui.page.route("**/main.js", lambda route: route.fulfill(status=429), times=1)
     ui.page.goto(site.url)
     ui.shows("Sign in to the console")
 
@@ -129,24 +142,76 @@ def test_files_come_under_a_strict_policy_and_only_versioned_ones_are_kept(site)
     for rule in ("default-src 'none'", "connect-src 'self'", "frame-ancestors 'none'"):
         assert rule in policy
     assert "unsafe" not in policy and "*" not in policy
-    linked = set(re.findall(r'"console/\w+/([^"]+)"', page.text))
-    assets = [path for path in FILES.rglob("*") if path.suffix in (".js", ".css", ".svg")]
-    assert linked == {path.relative_to(FILES).as_posix() for path in assets}
-    versioned = site.http.get(re.search(r"console/\w+/lib/api.js", page.text)[0])
+    versioned = site.http.get(re.search(r"console/\w+/main.js", page.text)[0])
     plain = site.http.get("/console/lib/api.js")
-    assert versioned.content == plain.content == (FILES / "lib/api.js").read_bytes()
+    assert plain.content == (FILES / "lib/api.js").read_bytes()
     assert "immutable" in versioned.headers["cache-control"]
     assert plain.headers["cache-control"] == page.headers["cache-control"] == "no-cache"
     refused(site.http.get("/console/0123456789abcdef/lib/api.js"), 404)
     refused(site.http.get("/console/..%2Fsettings.py"), 404)
 
 
-def test_every_text_has_its_russian_with_the_same_placeholders(visit):
+def test_a_first_visit_works_where_only_ten_requests_run_at_once(visit, site, admin):
+    running, asked, turned_away = threading.Semaphore(10), [], []
+
+    class SmallAccount(BaseHTTPRequestHandler):
+        def do_GET(self):
+            asked.append(self.path)
+            if not running.acquire(blocking=False):
+                turned_away.append(self.path)
+                return self.send_error(503)
+            time.sleep(0.2)  # Long enough for all that the page asks for at once to overlap.
+            reply = site.http.get(self.path, headers=dict(self.headers))
+            running.release()
+            return relay(self, reply)
+
+    add(admin, "hours")
+    with serving(SmallAccount) as gateway, ThreadPoolExecutor(64) as pool:
+        ui = visit(key=None, url="about:blank")
+        # Over HTTP/1.1 a browser asks for six files at a time. The gateway speaks HTTP/2, which has
+        # no such limit, so the page's requests are passed on here as fast as it makes them.
+        waiting = []
+        ui.page.route("**/*", lambda route: waiting.append((route, pool.submit(fetch, route))))
+
+        def pass_on_until(selector):
+            for _ in range(400):
+                for route, reply in [pair for pair in waiting if pair[1].done()]:
+                    waiting.remove((route, reply))
+                    route.fulfill(**reply.result())
+                ui.page.wait_for_timeout(50)
+                if not waiting and ui.page.locator(selector).count():
+                    return
+            pytest.fail(f"{selector} never came: {asked}")
+
+        ui.page.evaluate("url => { setTimeout(() => location.assign(url)) }", gateway)
+        pass_on_until("button[type=submit]:enabled")
+        ui.sign_in(admin.key)
+        pass_on_until("tbody .key")
+    assert not turned_away
+    assert len({path for path in asked if path == "/" or "/console/" in path}) <= 4
+
+
+@pytest.mark.parametrize(
+    "line", ['import * as all from "./b.js";', "export let count = 0;", 'import("./b.js");']
+)
+def test_a_module_that_cannot_be_bundled_is_named(line):
+    with pytest.raises(ValueError, match=r"a\.js cannot be bundled"):
+        bundle_script({"a.js": line, "b.js": ""}, "a.js")
+
+
+def test_every_text_has_its_russian_once_with_the_same_placeholders(visit):
     ui = visit(key=None)
-    russian = ui.page.evaluate("import('./console/lib/ru.js').then((module) => module.default)")
+
+    def texts(name):
+        return ui.page.evaluate(f"import('./console/{name}').then((module) => module.default)")
+
+    russian = texts("lib/ru.js")
+    by_file = Counter(text for path in FILES.glob("ru/*.js") for text in texts(f"ru/{path.name}"))
+    assert [text for text, files in by_file.items() if files > 1] == []
     scripts = [path for path in FILES.rglob("*.js") if path.parent.name != "vendor"]
     source = "".join(path.read_text(encoding="utf-8") for path in scripts)
-    assert set(re.findall(r'\bt\(\s*"([^"]+)"', source)) == set(russian)
+    code = re.sub(r"^ */?\*.*", "", source, flags=re.MULTILINE)
+    assert set(re.findall(r'\bt\(\s*"([^"]+)"', code)) == set(russian) == set(by_file)
     for english, text in russian.items():
         assert set(re.findall(r"{\w+}", english)) == set(re.findall(r"{\w+}", text))
         assert text.count("|") == 2 * english.count("|")

@@ -1,5 +1,6 @@
 // The console's frame: who is signed in, the navigation, and which page is on show.
 import { admin, listProjects, session, signOut } from "./lib/api.js";
+import { ignoreRepeatedPresses } from "./lib/clicks.js";
 import { language, t } from "./lib/i18n.js";
 import { go, link, mayLeave, route, setParams } from "./lib/route.js";
 import { html, render, useLayoutEffect, useLoad, useState } from "./lib/view.js";
@@ -172,6 +173,7 @@ function Sidebar({ me, ids, project, current }) {
   `;
 }
 
+ignoreRepeatedPresses();
 render(
   html`
     <${App} />

@@ -1,7 +1,8 @@
 """The console's static files.
 
 The page links to them under `console/<digest>/`, so a browser keeps them until one changes, never
-mixes two releases, and wakes no Lambda for them on a second visit.
+mixes two releases, and wakes no Lambda for them on a second visit. There, `main.js` and `main.css`
+hold all that they import, so a first visit needs four requests.
 """
 
 import re
@@ -11,6 +12,7 @@ from pathlib import Path
 
 from chalice.app import Request
 
+from factkeep.service.api.console_bundle import bundle_script, bundle_styles
 from factkeep.service.api.messages import Response
 from factkeep.service.api.routing import route
 from factkeep.service.domain.errors import NotFound
@@ -52,21 +54,30 @@ def get_twice_nested_file(name: str, file: str, nested: str) -> Response:
 
 
 @cache
-def _files() -> dict[str, bytes]:
+def _files() -> dict[str, str]:
     """A name is looked up here and never joined to a path, so it cannot leave the folder."""
     found = sorted(path for path in _FOLDER.rglob("*") if path.suffix in _TYPES)
-    return {path.relative_to(_FOLDER).as_posix(): path.read_bytes() for path in found}
+    return {path.relative_to(_FOLDER).as_posix(): path.read_text("utf-8") for path in found}
+
+
+@cache
+def _bundled() -> dict[str, str]:
+    files = _files()
+    return files | {
+        "main.js": bundle_script(files, "main.js"),
+        "main.css": bundle_styles(files, "main.css"),
+    }
 
 
 @cache
 def _digest() -> str:
-    return blake2b(b"\0".join(_files().values()), digest_size=8).hexdigest()
+    return blake2b("\0".join(_bundled().values()).encode(), digest_size=8).hexdigest()
 
 
 @cache
 def _policy() -> str:
     """The page's own policy, which fits any host, narrowed to this service."""
-    policy: str = re.findall(r'default-src [^"]+', _files()["index.html"].decode())[0]
+    policy: str = re.findall(r'default-src [^"]+', _files()["index.html"])[0]
     return policy.replace("connect-src *", "connect-src 'self'") + "; frame-ancestors 'none'"
 
 
@@ -79,4 +90,4 @@ def _serve(path: str) -> Response:
         "Content-Security-Policy": _policy(),
         "Cache-Control": "no-cache" if name == path else _KEEP,
     }
-    return Response(_files()[name].decode(), {**headers})
+    return Response((_files() if name == path else _bundled())[name], {**headers})

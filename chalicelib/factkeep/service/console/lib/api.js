@@ -1,8 +1,12 @@
 // Calls to the service, and the session that they run under.
+import { t } from "./i18n.js";
 import { queryString } from "./route.js";
 import { shared } from "./view.js";
 
 const STORED = `factkeep.session:${location.pathname}`;
+const LAST_SIGN_OUT = `factkeep.signed-out:${location.pathname}`;
+// The gateway gives up after 29 seconds.
+const TIMEOUT_MS = 35_000;
 
 /** Where the service is, when it serves this page itself. */
 export const ownAddress = new URL(".", location.href).href;
@@ -13,48 +17,82 @@ export const session = shared(JSON.parse(sessionStorage.getItem(STORED) ?? local
 /** Whether the service ended the last session by refusing its key. */
 export const keyRefused = shared(false);
 
+// `crypto.randomUUID` is missing over plain HTTP.
+export const randomId = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
 export function signIn(credentials, remember) {
-  (remember ? localStorage : sessionStorage).setItem(STORED, JSON.stringify(credentials));
+  const started = { ...credentials, afterSignOut: localStorage.getItem(LAST_SIGN_OUT) };
+  (remember ? localStorage : sessionStorage).setItem(STORED, JSON.stringify(started));
   keyRefused.set(false);
-  session.set(credentials);
+  session.set(started);
 }
 
-export function signOut() {
+function endSession() {
   sessionStorage.removeItem(STORED);
-  localStorage.removeItem(STORED);
+  if (localStorage.getItem(STORED) === JSON.stringify(session.get())) localStorage.removeItem(STORED);
   session.set(null);
 }
 
+/** Signs out every tab. The mark is stored, so that a tab that sleeps now sees it when it wakes. */
+export function signOut() {
+  localStorage.removeItem(STORED);
+  localStorage.setItem(LAST_SIGN_OUT, randomId());
+  endSession();
+}
+
+function followSignOut() {
+  const last = localStorage.getItem(LAST_SIGN_OUT);
+  if (last && session.get() && session.get().afterSignOut !== last) endSession();
+}
+followSignOut();
+for (const type of ["storage", "pageshow", "focus"]) addEventListener(type, followSignOut);
+
+/** `details` are the service's: `code`, `message` and `hint`, and for bad input `field`, `reason` and `limit`. */
 export class ApiError extends Error {
   constructor(status, details) {
     super(details.message);
-    Object.assign(this, { status, code: details.code, hint: details.hint, columns: details.columns });
+    Object.assign(this, { ...details, status });
   }
 }
 
-/** Sends one request and returns the reply's text. `body` goes as JSON. */
-export async function send(method, path, { body, query, headers, signal, credentials } = {}) {
-  const { address, key } = credentials ?? session.get();
+/** Sends one request and returns the reply's text. `body` is an object or its JSON. `request` comes from `useAction`. */
+export async function send(method, path, options = {}) {
+  const { body, query, headers, signal, request, credentials = session.get(), timeout = TIMEOUT_MS } = options;
+  request?.cancelled?.throwIfAborted();
+  if (!credentials) throw new DOMException("Signed out", "AbortError");
+  const writes = Boolean(request) && method !== "GET";
+  const late = new AbortController();
+  const timer = setTimeout(() => late.abort(), timeout);
   let response, text;
   try {
-    response = await fetch(address + path + queryString(query), {
+    response = await fetch(credentials.address + path + queryString(query), {
       method,
-      signal,
+      signal: signal ? AbortSignal.any([signal, late.signal]) : late.signal,
       cache: "no-store",
       credentials: "omit",
-      headers: { Authorization: `Bearer ${key}`, ...(body && { "Content-Type": "application/json" }), ...headers },
-      body: body && JSON.stringify(body),
+      headers: {
+        Authorization: `Bearer ${credentials.key}`,
+        ...(body && { "Content-Type": "application/json" }),
+        ...(writes && request.idempotencyKey && { "Idempotency-Key": request.idempotencyKey }),
+        ...headers,
+      },
+      body: typeof body === "string" ? body : body && JSON.stringify(body),
     });
     text = await response.text();
   } catch (error) {
-    throw signal?.aborted ? error : new ApiError(0, { code: "unreachable" });
+    if (signal?.aborted) throw error;
+    throw new ApiError(0, { code: late.signal.aborted ? "timeout" : "unreachable", outcomeUnknown: writes });
+  } finally {
+    clearTimeout(timer);
   }
   if (response.ok) return text;
-  if (response.status === 401 && !credentials) {
+  const { status } = response;
+  if (status === 401 && credentials === session.get()) {
     keyRefused.set(true);
-    signOut();
+    endSession();
   }
-  throw new ApiError(response.status, errorDetails(text) ?? { code: "gateway", message: `HTTP ${response.status}` });
+  const details = errorDetails(text) ?? { code: "gateway", message: `HTTP ${status}` };
+  throw new ApiError(status, { ...details, outcomeUnknown: writes && status >= 500 });
 }
 
 function errorDetails(text) {
@@ -87,14 +125,14 @@ export const listProjects = (signal) => listAll("projects", "projects", { signal
 export const listAgents = (project, signal) => listAll(inProject(project, "agents"), "agents", { signal });
 export const listKeys = (project, signal) => listAll("keys", "keys", { query: { project }, signal });
 
-/** Repeats a deletion that the service does in steps, and returns how much it removed. */
-export async function untilDone(step, onProgress) {
-  let total = 0;
-  for (;;) {
-    const { deleted, done } = await step();
-    total += deleted;
-    if (done) return total;
-    onProgress(total);
+/** Repeats `step(request)`, a deletion that the service does in parts. Returns the last reply, with the total `deleted`. */
+export async function untilDone(request, step) {
+  for (let total = 0; ;) {
+    // Each part is a call of its own, not a retry of the one before.
+    const reply = await step({ cancelled: request.cancelled });
+    total += reply.deleted;
+    if (reply.done) return { ...reply, deleted: total };
+    request.report(t("Deleted so far: {n}", { n: total }));
   }
 }
 

@@ -3,8 +3,8 @@ import { useLayoutEffect, useRef, useState } from "../vendor/hooks.js";
 import htm from "../vendor/htm.js";
 import { h } from "../vendor/preact.js";
 
-export { useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
-export { render } from "../vendor/preact.js";
+export { useContext, useEffect, useId, useLayoutEffect, useMemo, useRef, useState } from "../vendor/hooks.js";
+export { createContext, render } from "../vendor/preact.js";
 export const html = htm.bind(h);
 
 /** A value that lives outside any component. One that calls `use()` is drawn again when it changes. */
@@ -42,26 +42,6 @@ export function useLoad(load, inputs) {
     return () => stop.abort();
   }, [asked, round]);
   return { ...(state.asked === asked && state), reload: () => setRound((n) => n + 1) };
-}
-
-/** Tracks one piece of work at a time, so a double click cannot send it twice. */
-export function useAction() {
-  const [state, setState] = useState({ busy: false, error: null });
-  const running = useRef(false);
-  async function run(work) {
-    if (running.current) return;
-    running.current = true;
-    setState({ busy: true, error: null });
-    let error = null;
-    try {
-      await work();
-    } catch (failure) {
-      if (failure.name !== "AbortError") error = failure;
-    }
-    running.current = false;
-    setState({ busy: false, error });
-  }
-  return { ...state, run, clear: () => setState((old) => ({ ...old, error: null })) };
 }
 
 /**

@@ -1,9 +1,10 @@
 // Memory through one agent's eyes. Everything here comes from the routes that the agent itself calls.
+import { useAction } from "../lib/action.js";
 import { asAgent, listAgents } from "../lib/api.js";
 import { language, t } from "../lib/i18n.js";
 import { indent, parseToolReply } from "../lib/json.js";
 import { link, setParams } from "../lib/route.js";
-import { html, submit, useAction, useForm, useLayoutEffect, useLoad, useState } from "../lib/view.js";
+import { html, submit, useForm, useLayoutEffect, useLoad, useState } from "../lib/view.js";
 import { Button, Choice, Code, Field, LinkButton, Section } from "../ui/controls.js";
 import { KeyAndNote, ScopeTag, ValuePreview } from "../ui/facts.js";
 import { Card, Empty, Failure, Loaded, Notice, Page } from "../ui/layout.js";

@@ -1,9 +1,10 @@
 // The dialog that adds or edits a fact.
+import { useAction } from "../lib/action.js";
 import { admin, inProject } from "../lib/api.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { compact, indent, isFactJson } from "../lib/json.js";
 import { useLeaveWarning } from "../lib/route.js";
-import { html, useAction, useForm, useLoad, useMemo, useState } from "../lib/view.js";
+import { html, useForm, useLoad, useMemo, useState } from "../lib/view.js";
 import { Button, Check, Choice, Field, Section } from "../ui/controls.js";
 import {
   authorName,

@@ -1,9 +1,10 @@
 // A fact's revisions, and the shared facts that were deleted. Both can be restored.
+import { useAction } from "../lib/action.js";
 import { admin, inProject } from "../lib/api.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
 import { link } from "../lib/route.js";
-import { html, useAction, useState } from "../lib/view.js";
+import { html, useState } from "../lib/view.js";
 import { Button, IconButton } from "../ui/controls.js";
 import {
   authorName,

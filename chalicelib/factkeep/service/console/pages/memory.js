@@ -304,7 +304,7 @@ function confirmDeletion(project, facts, onDeleted) {
     ],
     final: shared < n && (n === 1 ? t("The record is forgotten with its history. This cannot be undone.") : mixed),
     action: t("Delete"),
-    async run(report) {
+    async run({ report }) {
       let failure;
       for (let at = 0; at < n; at += DELETE_BATCH) {
         if (at) report(t("Deleted so far: {n}", { n: at }));

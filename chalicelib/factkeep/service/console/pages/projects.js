@@ -75,12 +75,9 @@ export function ProjectsPage(props) {
       final: true,
       typed: id,
       action: t("Delete"),
-      async run(report) {
+      async run(request) {
         try {
-          await untilDone(
-            () => admin("DELETE", inProject(id)),
-            (n) => report(t("Deleted so far: {n}", { n })),
-          );
+          await untilDone(request, (request) => admin("DELETE", inProject(id), { request }));
         } finally {
           await reloadProjects();
           if (id === project) setParams({ project: "" }, { replace: true });

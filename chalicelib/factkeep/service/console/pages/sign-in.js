@@ -1,6 +1,7 @@
+import { useAction } from "../lib/action.js";
 import { admin, ApiError, keyRefused, ownAddress, signIn } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
-import { html, submit, useAction, useForm, useLayoutEffect, useLoad } from "../lib/view.js";
+import { html, submit, useForm, useLayoutEffect, useLoad } from "../lib/view.js";
 import { Button, Check, Field } from "../ui/controls.js";
 import { Failure, Notice } from "../ui/layout.js";
 import { Brand, Preferences } from "../ui/preferences.js";

@@ -50,9 +50,9 @@ function User({ project, user }) {
       final: true,
       typed: user,
       action: t("Erase"),
-      async run(report) {
-        const step = () => admin("POST", inProject(project, "erase"), { body: { user } });
-        setErased(await untilDone(step, (n) => report(t("Deleted so far: {n}", { n }))).finally(pages.reload));
+      async run(request) {
+        const step = (request) => admin("POST", inProject(project, "erase"), { body: { user }, request });
+        setErased((await untilDone(request, step).finally(pages.reload)).deleted);
       },
     });
   const n = pages.items.length;

@@ -1,6 +1,7 @@
 // Buttons and form controls. Each control reports through `onValue` and carries its own label.
+import { explain } from "../lib/errors.js";
 import { t } from "../lib/i18n.js";
-import { html, useEffect, useId, useState } from "../lib/view.js";
+import { createContext, html, useContext, useEffect, useId, useLayoutEffect, useState } from "../lib/view.js";
 import { Icon } from "./icons.js";
 
 /** A busy button ignores clicks but is not disabled, which would throw the keyboard's focus away. */
@@ -43,11 +44,27 @@ export function IconButton({ icon, label, about, kind = "", ...rest }) {
   `;
 }
 
+/** The error of the Form around a field. */
+export const FormError = createContext();
+
+function reveal(control) {
+  control.closest("details")?.setAttribute("open", "");
+  control.focus({ preventScroll: true });
+  control.parentElement.scrollIntoView({ block: "nearest" });
+}
+
 /** An input, a textarea when it has `rows`, or a select when it has `options` as `[value, label]` pairs. */
 export function Field({ label, hint, hideLabel, options, onValue, kind = "", ...rest }) {
   const id = useId();
   const report = (event) => onValue?.(event.target.value);
-  const props = { id, "aria-describedby": hint ? `${id}-hint` : null, ...rest };
+  const name = rest.name ?? id;
+  const formError = useContext(FormError);
+  const error = formError?.field === name ? formError : null;
+  useLayoutEffect(() => {
+    if (error) reveal(document.getElementById(id));
+  }, [error]);
+  const described = [error && `${id}-error`, hint && `${id}-hint`].filter(Boolean).join(" ") || null;
+  const props = { id, name, "aria-describedby": described, ...rest, ...(error && { "aria-invalid": true }) };
   const control = options
     ? html`
         <select ...${props} onChange=${report}>
@@ -66,6 +83,12 @@ export function Field({ label, hint, hideLabel, options, onValue, kind = "", ...
       <label for=${id} class=${hideLabel ? "visually-hidden" : null}>${label}</label>
       ${control}
       ${
+        error &&
+        html`
+          <div class="field-error" id=${`${id}-error`} role="alert">${explain(error).summary}</div>
+        `
+      }
+      ${
         hint &&
         html`
           <div class="hint" id=${`${id}-hint`}>${hint}</div>
@@ -83,6 +106,8 @@ export function IdField({ taken, ...rest }) {
       label=${t("ID")}
       required
       autofocus
+      name="id"
+      data-reason="not_id"
       maxlength="64"
       pattern=${"[a-z0-9_\\-]+"}
       autocapitalize="off"
@@ -92,6 +117,9 @@ export function IdField({ taken, ...rest }) {
     />
   `;
 }
+
+/** A user's or thread's id without the spaces, visible or not, that come with a paste. */
+export const trimId = (id = "") => id.replace(/^[\s\u200b]+|[\s\u200b]+$/g, "");
 
 /** A checkbox, or with role="switch" a switch. */
 export function Check({ label, hint, value, onValue, ...rest }) {

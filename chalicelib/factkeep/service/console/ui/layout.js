@@ -77,12 +77,19 @@ export const Notice = ({ kind = "", children, ...rest }) => html`
   </div>
 `;
 
-export function Failure({ error, retry }) {
+export function Failure({ error, retry, children }) {
   if (!error) return null;
   const { summary, detail } = explain(error);
   return html`
     <${Notice} kind="bad" role="alert">
+      ${children}
       <p>${summary}</p>
+      ${
+        error.outcomeUnknown &&
+        html`
+          <p>${t("The request may have reached the service, so the change may still be made.")}</p>
+        `
+      }
       ${
         detail &&
         html`

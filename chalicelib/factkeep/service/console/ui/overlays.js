@@ -1,21 +1,26 @@
 // What floats above a page: dialogs, confirmations, the right-click menu and toasts.
+import { lateFailures, useAction } from "../lib/action.js";
 import { t } from "../lib/i18n.js";
-import { html, shared, submit, useAction, useEffect, useId, useLayoutEffect, useRef, useState } from "../lib/view.js";
+import { html, shared, submit, useEffect, useId, useLayoutEffect, useRef, useState } from "../lib/view.js";
 import { Button, Field, IconButton } from "./controls.js";
+import { ActionStatus, Form } from "./forms.js";
 import { Icon } from "./icons.js";
-import { Failure, focusHeading, Notice, Working } from "./layout.js";
+import { Failure, focusHeading, Notice } from "./layout.js";
 
 /** Gives the focus back to `opener`, or to the page's heading when the opener has gone. */
 function returnFocus(opener) {
   setTimeout(() => {
     if (document.activeElement !== document.body) return;
-    opener.focus();
+    opener.focus({ preventScroll: true });
     if (document.activeElement === document.body) focusHeading();
   });
 }
 
-/** A modal form. Escape only asks `onClose`, which may refuse, as it does over unsaved work. */
-export function Dialog({ title, kind = "", onClose, onSubmit = () => {}, footer, children, ...rest }) {
+/**
+ * A modal Form. Escape only asks `onClose`, which may refuse, as it does over unsaved work. With no
+ * `onClose`, only the dialog's own buttons close it. `action` is the `useAction` that it runs.
+ */
+export function Dialog({ title, kind = "", action, onClose, onSubmit, footer, children, ...rest }) {
   const dialog = useRef();
   const id = useId();
   useLayoutEffect(() => {
@@ -26,89 +31,104 @@ export function Dialog({ title, kind = "", onClose, onSubmit = () => {}, footer,
       returnFocus(opener);
     };
   }, []);
+  const close = submit(() => onClose?.());
   function onKeyDown(event) {
-    if (event.key === "Escape") submit(onClose)(event);
+    if (event.key === "Escape") close(event);
     if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) event.target.form?.requestSubmit();
   }
+  // A browser lets a page refuse Escape, or a phone's Back, only once in a row.
+  const reopen = ({ target }) => target.isConnected && target.showModal();
   return html`
     <dialog
       ref=${dialog}
       class=${kind}
       aria-labelledby=${id}
       onKeyDown=${onKeyDown}
-      onCancel=${submit(onClose)}
+      onCancel=${close}
+      onClose=${reopen}
       ...${rest}
     >
-      <form onSubmit=${submit(onSubmit)}>
+      <${Form} action=${action} onSubmit=${onSubmit}>
         <div class="dialog-head">
           <h2 id=${id}>${title}</h2>
-          <${IconButton} icon="close" label=${t("Close")} onClick=${onClose} />
+          ${
+            onClose &&
+            html`
+              <${IconButton} icon="close" label=${t("Close")} onClick=${onClose} />
+            `
+          }
         </div>
         <div class="dialog-body stack">${children}</div>
         ${
           footer &&
           html`
-            <div class="dialog-foot">${footer}</div>
+            <div class="dialog-foot">
+              ${
+                action &&
+                html`
+                  <${ActionStatus} of=${action} noCancel />
+                `
+              }
+              ${footer}
+            </div>
           `
         }
-      </form>
+      <//>
     </dialog>
   `;
 }
 
-/** A dialog with Cancel and one action, which closes when `run` succeeds and shows why when it fails. */
-export function ActionDialog({ action, danger, ready = true, run, onClose, children, ...rest }) {
-  const work = useAction();
-  const close = () => work.busy || onClose();
+/**
+ * A dialog with Cancel and one button, labelled `action`. It closes when `run(request)` succeeds, and
+ * then calls `then(result)`: see `useAction`. While it waits, Cancel stops the wait.
+ */
+export function ActionDialog({ title, action, danger, ready = true, run, then, onClose, children, ...rest }) {
+  const work = useAction(title);
+  const close = work.busy ? work.cancel : onClose;
   const footer = html`
     <${Button} onClick=${close} autofocus=${danger}>${t("Cancel")}<//>
     <${Button} type="submit" kind=${danger ? "danger" : "primary"} busy=${work.busy} disabled=${!ready}>${action}<//>
   `;
+  const start = () => ready && work.run(run, (result) => (onClose(), then?.(result)));
   return html`
     <${Dialog}
       kind="narrow"
+      title=${title}
+      action=${work}
       onClose=${close}
       footer=${footer}
-      onSubmit=${() => ready && work.run(() => run().then(onClose))}
+      onSubmit=${start}
       ...${rest}
     >
       ${children}
-      <${Failure} error=${work.error} />
     <//>
   `;
 }
 
 const question = shared(null);
+let questionsAsked = 0;
 
 /**
- * Asks before `run(report)`. `final` says that it cannot be undone, `typed` is a name that must be
- * typed to go on, and `report(text)` shows the progress of a long job.
+ * Asks before `run(request)`, in an ActionDialog. `text` is one or more paragraphs, which name the
+ * target, and `details` any markup. `final` says that it cannot be undone, and `typed` is a name that
+ * must be typed to go on.
  */
-export const confirm = question.set;
+export const confirm = (asked) => question.set({ ...asked, key: ++questionsAsked });
 
-function Confirmation({ title, text, action, final, typed, run }) {
+function Confirmation({ text, details, final, typed, ...rest }) {
   const [answer, setAnswer] = useState("");
-  const [progress, report] = useState(null);
   const id = useId();
-  async function start() {
-    try {
-      await run(report);
-    } finally {
-      report(null);
-    }
-  }
   return html`
     <${ActionDialog}
       role="alertdialog"
       aria-describedby=${id}
-      title=${title}
-      action=${action}
       danger
-      ready=${!typed || answer === typed}
-      run=${start}
+      ready=${!typed || answer.trim() === typed.trim()}
       onClose=${() => question.set(null)}
+      ...${rest}
     >
       <div id=${id} class="stack">
+        ${details}
         ${[text].flat().map(
           (line) =>
             line &&
@@ -132,12 +152,6 @@ function Confirmation({ title, text, action, final, typed, run }) {
             value=${answer}
             onValue=${setAnswer}
           />
-        `
-      }
-      ${
-        progress &&
-        html`
-          <${Working}>${progress}<//>
         `
       }
     <//>
@@ -196,7 +210,30 @@ const message = shared(null);
 /** Says that something was done. */
 export const toast = (text) => message.set({ text });
 
+/** Stays until it is closed, on whichever page is open. */
+function LateFailure({ failure }) {
+  const { about, error } = failure;
+  const dismiss = () => lateFailures.set(lateFailures.get().filter((other) => other !== failure));
+  const title = error.outcomeUnknown
+    ? t("This got no answer: {about}", { about })
+    : t("This did not go through: {about}", { about });
+  return html`
+    <div class="late-failure">
+      <${Failure} error=${error}>
+        ${
+          about &&
+          html`
+            <p><strong>${title}</strong></p>
+          `
+        }
+      <//>
+      <${IconButton} icon="close" label=${t("Close")} about=${about} onClick=${dismiss} />
+    </div>
+  `;
+}
+
 export function Overlays() {
+  const failures = lateFailures.use();
   const [asked, shownMenu, shown] = [question.use(), menu.use(), message.use()];
   useEffect(() => {
     const timer = shown && setTimeout(() => message.set(null), 4000);
@@ -206,7 +243,7 @@ export function Overlays() {
     // A question about one page must not outlive it.
     const dismiss = () => [question, menu].forEach((overlay) => overlay.set(null));
     addEventListener("hashchange", dismiss);
-    return () => (removeEventListener("hashchange", dismiss), dismiss());
+    return () => (removeEventListener("hashchange", dismiss), dismiss(), lateFailures.set([]));
   }, []);
   return html`
     ${
@@ -222,6 +259,11 @@ export function Overlays() {
       `
     }
     <div class="toasts" role="status">
+      ${failures.map(
+        (failure) => html`
+          <${LateFailure} failure=${failure} />
+        `,
+      )}
       ${
         shown &&
         html`

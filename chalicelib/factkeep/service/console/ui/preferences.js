@@ -51,7 +51,7 @@ export function Preferences() {
 
 export const Brand = () => html`
   <span class="brand">
-    <img src=${import.meta.resolve("../icon.svg")} alt="" width="26" height="26" />
+    <img src=${document.querySelector("link[rel=icon]").href} alt="" width="26" height="26" />
     factkeep
   </span>
 `;

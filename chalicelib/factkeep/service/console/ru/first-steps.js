@@ -1,0 +1,12 @@
+export default {
+  "Nothing is remembered yet": "В памяти пока пусто",
+  "What your agents save will appear here.": "Здесь появится всё, что сохранят ваши агенты.",
+  "Create an agent": "Создайте агента",
+  "Turn its memory on": "Включите ему память",
+  "Give it a key": "Выдайте ему ключ",
+  "Let it talk to users, or fill its memory yourself": "Запустите агента или заполните память сами",
+  "Go to agents": "Перейти к агентам",
+  "Open the agent": "Открыть агента",
+  "Create a key": "Создать ключ",
+  "Import a file": "Импортировать файл",
+};

@@ -1,0 +1,20 @@
+export default {
+  History: "История",
+  "Record created": "Запись создана",
+  "Record changed": "Запись изменена",
+  "Record deleted": "Запись удалена",
+  "Record restored": "Запись восстановлена",
+  "Record imported": "Запись импортирована",
+  "Record expired": "Срок записи истёк",
+  Current: "Текущая",
+  Before: "Было",
+  After: "Стало",
+  Restore: "Восстановить",
+  "Restored “{key}”": "Запись «{key}» восстановлена",
+  "This record has no history.": "У этой записи нет истории.",
+  "Recently deleted": "Недавно удалённые",
+  Deleted: "Удалено",
+  "Project and organization records stay here for 30 days. User and thread records are forgotten at once.":
+    "Записи проекта и организации хранятся здесь 30 дней. Записи пользователей и диалогов удаляются сразу и навсегда.",
+  "Nothing was deleted recently": "Недавно удалённых записей нет",
+};
