@@ -63,7 +63,7 @@ def test_a_word_for_the_owner_does_not_lead_the_search(customer, embedded):
 
 
 def test_a_query_that_nothing_answers_gets_a_few_facts_marked_weak(customer):
-    for query in ("курс биткоина", "kubernetes ingress", "номер паспорта", "the French revolution"):
+    for query in ("курс биткоина", "kubernetes ingress", "номер полки", "the French revolution"):
         reply = customer.list(query=query)
         assert reply["facts"] == [] or "Nothing matches closely" in reply["note"], query
         assert all(fact["weak"] for fact in reply["facts"]), query

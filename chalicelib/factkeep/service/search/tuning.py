@@ -66,7 +66,7 @@ CLOSE, SHARE_OF_BEST = 0.3, 0.7
 # A passage with this share of the keywords is close whatever the model thinks, and gains so much.
 SURE_KEYWORDS, ALL_KEYWORDS = 0.75, 0.08
 # In a query of up to so many words, a close match must meet each of them this well.
-FEW_WORDS, WORD_MET = 2, 0.32
+FEW_WORDS, WORD_MET = 2, 0.3
 # What a close match needs besides, for a query with no word that the model knows.
 ILLEGIBLE = 0.1
 # Past FEW passages the scores needed rise by this, since the best of many looks good by chance.
