@@ -26,10 +26,12 @@ from factkeep.service.api.app import App
 from factkeep.service.auth import authenticator
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.admin_inputs import NewKey
+from factkeep.service.domain.clock import Deadline
 from factkeep.service.domain.identity import AdminCaller
 from factkeep.service.search.model.preparation import prepare
 from factkeep.service.settings import Settings
 from factkeep.service.storage.dynamodb import DynamoTable, make_client
+from factkeep.service.storage.layout import JOURNAL
 from factkeep.service.storage.schema import create_table
 from factkeep.service.storage.table import INDEXES
 from infra.tenants import Tenant
@@ -43,15 +45,18 @@ _READ, _WRITE, _GATEWAY_AND_CALL, _GB_SECOND = 0.125, 0.625, 3.70, 16.67
 _LOGS = 0.50 * 0.7  # 700 bytes a request
 # Assumed, since Lambda bills the wait for the store too.
 _READ_MS, _WRITE_MS = 5, 20
+# A worker's time for each save of a batch, as `fan_out` measures it.
+_EMBEDDING_SECONDS = 0.008
 _GB = Tenant.model_fields["memory_mb"].default / 1_024
 
+_PLAIN = {"check_similar": False}
 _RETRY = {"Idempotency-Key": "1"}
 CASES: list[tuple[str, str, Json, Json]] = [
     ("Retrieve", "retrieve_memory", {"key": "fact_7"}, {}),
-    ("Save, new", "save_memory", {"key": "city", "value": "Казань"}, {}),
+    ("Save, new", "save_memory", {"key": "city", "value": "Казань", **_PLAIN}, {}),
     ("Save, new value", "save_memory", {"key": "city", "value": "Москва"}, {}),
     ("Save, the same", "save_memory", {"key": "city", "value": "Москва"}, {}),
-    ("Save, new, retry-safe", "save_memory", {"key": "job", "value": "врач"}, _RETRY),
+    ("Save, new, retry-safe", "save_memory", {"key": "job", "value": "врач", **_PLAIN}, _RETRY),
     ("Save, new value, retry-safe", "save_memory", {"key": "job", "value": "пилот"}, _RETRY),
     ("List 50", "list_memories", {}, {}),
     ("Search, 10 results", "list_memories", {"query": "где живёт клиент", "limit": 10}, {}),
@@ -178,9 +183,8 @@ def measure(service: Service, client: Any) -> Iterator[list[object]]:
     for name, tool, arguments, headers in CASES:
         handler = partial(call, tool, arguments, headers)
         if "query" in arguments:
-            service.maintenance.run(60)
-            handler()
-            handler()
+            for _ in range(4):
+                handler()
         before = items()
         traffic = record(client, handler)
         reads, writes = read_units(traffic), write_units(traffic, before, items())
@@ -189,12 +193,15 @@ def measure(service: Service, client: Any) -> Iterator[list[object]]:
         ratio = took["handler"] / took["bare"]
         yield [name, took["handler"], took["bare"], ratio, len(traffic), reads, writes, price]
 
-    service.maintenance.run(60)
-    call("save_memory", {"key": "pet", "value": "кошка Муся"}, {})
-    before = items()
-    traffic = record(client, partial(service.maintenance.run, 60))
-    writes = write_units(traffic, before, items())
-    yield ["A save's deferred indexing", "", "", "", "", "", writes, writes * _WRITE]
+    for name, value in (("A new fact", "кошка Муся"), ("A new value", "кот Барсик и пёс Шарик")):
+        before = items()
+        call("save_memory", {"key": "pet", "value": value, **_PLAIN}, {})
+        entries = [key for key in items().keys() - before.keys() if key[1].startswith(JOURNAL)]
+        before, follow = items(), partial(service.embedding_jobs.follow, entries, Deadline(60))
+        traffic = record(client, follow)
+        reads, writes = read_units(traffic), write_units(traffic, before, items())
+        price = reads * _READ + writes * _WRITE + _EMBEDDING_SECONDS * _GB * _GB_SECOND
+        yield [f"{name}'s embedding", "", "", "", len(traffic), reads, writes, price]
 
 
 def main() -> None:
@@ -206,7 +213,7 @@ def main() -> None:
         create_table(client, "bench")
         # As in a stack: every request is logged and measured.
         settings = Settings(table="bench", tenant="bench", log_level="INFO")
-        service = Service(settings, DynamoTable(client, "bench"))
+        service = Service(settings, DynamoTable(client, "bench", streamed=True))
         service.credentials.set_up()
         fill(service, profiles(1, 60))
         with redirect_stdout(nowhere), redirect_stderr(nowhere):

@@ -137,6 +137,7 @@ class Tenant(_Section):
             "BurstLimit": self.burst_limit,
             "MaxConcurrency": self.max_concurrency or 0,
             "MaxWorkers": self.max_workers,
+            "WorkersAShard": min(10, 1 + self.max_workers // 20),
             "LogRetentionDays": self.log_retention_days,
             "LogLevel": self.log_level,
             "HistoryDays": self.history_days,

@@ -43,7 +43,7 @@ _ALARMS = {
     "Busy": Alarm("The table is throttled or contended.", _SERVICE, "Throttled", "Sum", 10, 2),
     "Concurrency": Alarm("Lambda has no concurrency left.", _HANDLER, "Throttles", "Sum", 1, 1),
     "MaintenanceFailing": Alarm("Maintenance fails.", _MAINTENANCE, "Errors", "Sum", 3, 2),
-    "MaintenanceBehind": Alarm("Maintenance cannot keep up.", _SERVICE, "Behind", "Minimum", 1, 12),
+    "MaintenanceBehind": Alarm("Maintenance cannot keep up.", _SERVICE, "Behind", "Maximum", 1, 12),
     "WorkersFailing": Alarm("Background jobs fail.", _WORKER, "Errors", "Sum", 3, 2),
     "WorkersBehind": Alarm(
         "Jobs wait for a worker.", _QUEUE, "ApproximateAgeOfOldestMessage", "Maximum", 50, 12

@@ -41,6 +41,7 @@ def workers(timeout: int) -> dict[str, Json]:
         StartingPosition="TRIM_HORIZON",
         BatchSize=STREAM_BATCH,
         MaximumBatchingWindowInSeconds=2,
+        ParallelizationFactor=ref("WorkersAShard"),
         BisectBatchOnFunctionError=True,
         FilterCriteria={"Filters": [{"Pattern": json.dumps(_NEW_JOURNAL_ENTRY)}]},
     )

@@ -139,10 +139,10 @@ def test_no_stray_copy_of_a_forgotten_row_stays_in_a_file_of_any_size(table, mon
 
 
 def test_a_mostly_erased_file_shrinks(ivan, admin, service, table):
-    for number in range(12):
+    for number in range(24):
         ivan.save(f"k{number}", "x" * 250_000)
     admin.until_done("POST", ERASE, {"user": "ivan"})
-    assert table.path.stat().st_size > 3_000_000
+    assert table.path.stat().st_size > 6_000_000
     assert service.maintenance.run(10) and table.path.stat().st_size < 500_000
 
 

@@ -93,20 +93,21 @@ def test_a_late_vector_does_not_outlive_a_fact_that_had_one(ivan, service, table
 def test_the_schedule_hands_what_it_has_no_time_for_to_workers_as_keys(
     bot, service, functions, table, clock, monkeypatch
 ):
-    for user in range(6):
+    for user in range(3):
         bot.at(f"secret-{user}").save("secret-key", "secret-1", ttl_seconds=5, check_similar=False)
     clock.advance(6)
     monkeypatch.setattr(background, "_OWN_SECONDS", 0)
     monkeypatch.setattr("factkeep.service.operations.maintenance._LEAST_SECONDS", 0)
-    monkeypatch.setattr(background, "JOBS_A_MESSAGE", 2)
 
     functions.on_schedule()
 
-    reply = functions.sqs.receive_message(
-        QueueUrl=service.settings.work_queue, MaxNumberOfMessages=10
-    )
-    bodies = [message["Body"] for message in reply["Messages"]]
-    assert sum('"expire"' in body for body in bodies) == 3 and "secret" not in repr(bodies)
-    for body in bodies * 2:
-        assert functions.on_records(queue_event(body)) == {"finished": True}
+    bodies = []
+    while received := functions.sqs.receive_message(QueueUrl=service.settings.work_queue).get(
+        "Messages"
+    ):
+        bodies.append(received[0]["Body"])
+        # SQS may deliver a message twice.
+        for _ in range(2):
+            assert functions.on_records(queue_event(bodies[-1])) == {"finished": True}
+    assert any('"expire","jobs"' in body for body in bodies) and "secret" not in repr(bodies)
     assert not holds(table, "secret-")

@@ -26,9 +26,12 @@ JOBS_A_MESSAGE = 100
 _MESSAGES_A_CALL = 10
 
 
-class Message(msgspec.Struct):
+class Message(msgspec.Struct, omit_defaults=True):
+    """Jobs to do; or a shard of their queue, whose due jobs are to be sent in more messages."""
+
     queue: str
-    jobs: list[JobKey]
+    jobs: list[JobKey] = []
+    shard: int | None = None
 
 
 class Background:
@@ -40,12 +43,11 @@ class Background:
         def work(service: Service) -> Outcome:
             alone = not service.settings.work_queue
             outcome = service.maintenance.run(MAINTENANCE_SECONDS if alone else _OWN_SECONDS)
-            behind = outcome.out_of_time
-            if behind and not alone:
-                sent = service.maintenance.dispatch(self.send, MAINTENANCE_SECONDS - _OWN_SECONDS)
-                outcome.failures |= sent.failures
-                behind = not sent.finished
-            self._observer.maintenance(not behind)
+            if outcome.out_of_time and not alone:
+                self._send(
+                    [Message(q, shard=shard) for q, shard in service.maintenance.busy_shards()]
+                )
+            self._observer.maintenance(not (outcome.out_of_time and alone))
             return outcome
 
         return {"finished": self._reporting(work)}
@@ -57,9 +59,9 @@ class Background:
         # Lambda retries a stream's batch that fails, and the rest of its shard waits meanwhile.
         return {"finished": self._reporting(lambda s: work(s, records), raises=not from_stream)}
 
-    def send(self, queue: str, jobs: list[JobKey]) -> None:
+    def _send(self, messages: list[Message]) -> None:
         """A message that is lost does no harm: its jobs stay due, and are sent again."""
-        bodies = [msgspec.json.encode(Message(queue, j)) for j in _parts(jobs, JOBS_A_MESSAGE)]
+        bodies = [msgspec.json.encode(message) for message in messages]
         for batch in _parts(bodies, _MESSAGES_A_CALL):
             entries = [{"Id": str(n), "MessageBody": body.decode()} for n, body in enumerate(batch)]
             self.sqs.send_message_batch(
@@ -77,7 +79,15 @@ class Background:
     def _handle(self, service: Service, records: list[Any]) -> Outcome:
         # The mapping delivers one message at a time.
         [message] = (msgspec.json.decode(record["body"], type=Message) for record in records)
-        return service.maintenance.handle(message.queue, message.jobs, Deadline(WORKER_SECONDS))
+        queue, deadline = message.queue, Deadline(WORKER_SECONDS)
+        if message.shard is None:
+            return service.maintenance.handle(queue, message.jobs, deadline)
+        for jobs in service.maintenance.due(queue, message.shard):
+            if deadline.passed:
+                self._observer.maintenance(False)
+                return Outcome(finished=False)
+            self._send([Message(queue, part) for part in _parts(jobs, JOBS_A_MESSAGE)])
+        return Outcome()
 
     def _follow(self, service: Service, records: list[Any]) -> Outcome:
         changed = (record["dynamodb"]["Keys"] for record in records)

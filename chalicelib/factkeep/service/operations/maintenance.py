@@ -1,6 +1,6 @@
 """The work that no request waits for. Each queue of jobs has one handler.
 
-Locally a thread runs the handlers. On AWS a schedule sends the due jobs to SQS, and many Lambda
+Locally a thread runs the handlers. On AWS the due jobs are also sent through SQS, and many Lambda
 instances run them at once.
 """
 
@@ -71,22 +71,13 @@ class Maintenance:
         outcome.finished = isolating(queue, self._handlers[queue], jobs, deadline, outcome)
         return outcome
 
-    def dispatch(self, send: Callable[[str, list[JobKey]], None], budget: float) -> Outcome:
-        """A pass that hands each batch of due jobs to `send`, for others to handle."""
+    def busy_shards(self) -> list[tuple[str, int]]:
+        """The parts of each queue that have due jobs."""
+        now = self._clock()
+        return [(q, shard) for q in self._handlers for shard in self._queue.busy_shards(q, now)]
 
-        def sending(queue: str) -> Handler:
-            def handler(jobs: Sequence[JobKey], _: Deadline) -> bool:
-                send(queue, list(jobs))
-                return True
-
-            return handler
-
-        outcome, deadline = Outcome(), Deadline(budget)
-        kinds = [*self._handlers, *self._chores]
-        for name, share in _shares(kinds, deadline):
-            handler = sending(name) if name in self._handlers else None
-            outcome.finished &= self._work(name, handler, share, outcome)
-        return outcome
+    def due(self, queue: str, shard: int) -> Iterator[list[JobKey]]:
+        return self._queue.due(queue, self._clock(), shard)
 
     def backlog(self) -> dict[str, int]:
         """How many jobs are due in each queue, counted up to 10,000."""
@@ -98,16 +89,18 @@ class Maintenance:
         while True:
             # One kind of work makes jobs for another, so each round goes over all of them.
             outcome.finished, outcome.out_of_time = True, False
-            for name, share in _shares(kinds, deadline):
-                if not self._work(name, self._handlers.get(name), share, outcome):
+            for name in kinds:
+                # No kind may use more than half of the time that is left, so none starves another.
+                share = Deadline(max(deadline.left / 2, _LEAST_SECONDS))
+                if not self._work(name, share, outcome):
                     outcome.finished = False
                     outcome.out_of_time |= share.passed
             if deadline.passed or not outcome.out_of_time:
                 return outcome
 
-    def _work(self, name: str, handler: Handler | None, share: Deadline, outcome: Outcome) -> bool:
+    def _work(self, name: str, share: Deadline, outcome: Outcome) -> bool:
         with _noting_failure(name, outcome):
-            if handler is None:
+            if (handler := self._handlers.get(name)) is None:
                 return self._chores[name](share)
             for number, jobs in enumerate(self._queue.due(name, self._clock())):
                 if (number and share.passed) or not isolating(name, handler, jobs, share, outcome):
@@ -126,12 +119,6 @@ def isolating(
     return all(
         not deadline.passed and isolating(name, handler, p, deadline, outcome) for p in parts
     )
-
-
-def _shares(kinds: list[str], deadline: Deadline) -> Iterator[tuple[str, Deadline]]:
-    """No kind may use more than half of the time that is left, so none starves the others."""
-    for name in kinds:
-        yield name, Deadline(max(deadline.left / 2, _LEAST_SECONDS))
 
 
 @contextmanager

@@ -151,7 +151,7 @@ class DynamoTable:
     def full(self) -> bool:
         return False
 
-    def scrub(self) -> None:
+    def scrub(self, *, thorough: bool = False) -> None:
         """There are no files of ours."""
 
     def close(self) -> None:

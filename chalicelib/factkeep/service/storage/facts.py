@@ -130,7 +130,7 @@ class FactStore:
 
     def scrub(self) -> None:
         """Clears removed facts' bytes from the store's own files."""
-        self.table.scrub()
+        self.table.scrub(thorough=True)
 
     def item(self, space: Space, ref: str, fact: Fact, ver: str) -> Item:
         shards = self.table.shards

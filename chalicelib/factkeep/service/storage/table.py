@@ -180,8 +180,11 @@ class Table(Protocol):
     def expire(self, now: float, deadline: Deadline) -> bool:
         """Removes what is past its ttl, unless the store does so itself. False if more is left."""
 
-    def scrub(self) -> None:
-        """Clears removed items' bytes from the store's own files, where it has any."""
+    def scrub(self, *, thorough: bool = False) -> None:
+        """Clears removed items' bytes from the store's own files, where it has any.
+
+        `expire` later clears stray copies. `thorough` does that now, if it takes only a moment.
+        """
 
     def full(self) -> bool:
         """Whether saves are refused for lack of room."""

@@ -46,22 +46,30 @@ class WorkQueue:
     def __init__(self, table: Table) -> None:
         self._table = table
 
-    def due(self, queue: str, now: float, page: int | None = None) -> Iterator[list[JobKey]]:
+    def due(self, queue: str, now: float, shard: int | None = None) -> Iterator[list[JobKey]]:
         """Batches of jobs. The newest come first, so that a backlog holds up no new work."""
-        size = page or min(self._table.max_writes, _MOST_AT_ONCE)
-        spans = [
-            Range(f"{queue}#{shard}", high=iso(now) + LAST, limit=size, descending=True)
-            for shard in range(_width(queue, self._table.shards))
-        ]
+        spans = self._spans(queue, now, min(self._table.max_writes, _MOST_AT_ONCE))
+        if shard is not None:
+            spans = [spans[shard]._replace(limit=_MOST_AT_ONCE)]
         while spans:
             pages = self._table.lookup("by_due", spans)
             if entries := sorted((entry for page in pages for entry in page.rows), reverse=True):
                 yield [(entry.pk, entry.sk) for entry in entries]
             spans = [s.after(p.rows[-1].sort) for s, p in zip(spans, pages, strict=True) if p.more]
 
+    def busy_shards(self, queue: str, now: float) -> list[int]:
+        pages = self._table.lookup("by_due", self._spans(queue, now, 1))
+        return [shard for shard, page in enumerate(pages) if page.rows]
+
     def count(self, queue: str, now: float, most: int) -> int:
         jobs = (job for batch in self.due(queue, now) for job in batch)
         return len(list(islice(jobs, most)))
+
+    def _spans(self, queue: str, now: float, limit: int) -> list[Range]:
+        return [
+            Range(f"{queue}#{shard}", high=iso(now) + LAST, limit=limit, descending=True)
+            for shard in range(_width(queue, self._table.shards))
+        ]
 
 
 def _width(queue: str, shards: int) -> int:

@@ -23,6 +23,8 @@ _WRITER_SETTINGS = (
     # Without it, the row that a REPLACE removes would fire no trigger.
     "recursive_triggers = ON",
     "cache_size = -32768",
+    # Or a statement's undo log would copy users' text into a temporary file.
+    "temp_store = MEMORY",
 )
 
 

@@ -69,6 +69,13 @@ class Scrubber:
         with suppress(Unavailable), self._database.writing() as db, self._disk.making_room(db):
             self._log_dirty = not empty_log(db)
 
+    def sweep_if_small(self) -> None:
+        """A file that takes one step need not wait for maintenance."""
+        if self._database.path.stat().st_size <= _STEP_BYTES:
+            self._rest = Deadline(0)
+            with suppress(Unavailable):
+                self.catch_up(Deadline(0))
+
     def catch_up(self, deadline: Deadline) -> bool:
         """Returns whether no sweep is under way. `user_version` holds a sweep's next page."""
         [[under_way]] = self._database.read("PRAGMA user_version")

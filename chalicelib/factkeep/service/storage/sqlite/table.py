@@ -116,9 +116,11 @@ class SqliteTable:
                 break
         return self._scrubber.catch_up(deadline) and not keys
 
-    def scrub(self) -> None:
+    def scrub(self, *, thorough: bool = False) -> None:
         self._scrubber.note_removal()
         self._scrubber.empty_log()
+        if thorough:
+            self._scrubber.sweep_if_small()
 
     def full(self) -> bool:
         return self._commits.full()
