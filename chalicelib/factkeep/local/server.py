@@ -34,6 +34,8 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         service.flusher.start()
         app = App(settings, service)
         print(_welcome(settings, _url(listener), keys, given_key), flush=True)
+        if service.model.off:
+            print(f"Search is by keywords only: {service.model.absence}.", flush=True)
         service.model.start_preparing()
         service.searcher.leave_backlogs()
         maintenance = MaintenanceThread(service, app.observer.failure)

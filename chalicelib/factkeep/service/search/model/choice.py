@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple
 
@@ -56,6 +57,12 @@ DEFAULT = (
 BUNDLED = Path(__file__).with_name("bundled")
 
 
+NO_RUNTIME = (
+    "onnxruntime, which runs the search model, is not installed "
+    "(it has no wheel for Python 3.15, Intel Macs or musl)"
+)
+
+
 class ModelError(Exception):
     """The model cannot be fetched, converted or loaded."""
 
@@ -77,6 +84,10 @@ class ModelChoice:
             return all((self.folder / name).stat().st_size == n for name, n in sizes.items())
         except (OSError, ValueError, KeyError):
             return False
+
+
+def has_runtime() -> bool:
+    return find_spec("onnxruntime") is not None
 
 
 def choose_model(model: str | None = None, cache: Path | None = None) -> ModelChoice | None:

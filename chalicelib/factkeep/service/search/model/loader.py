@@ -4,13 +4,12 @@ import sys
 import threading
 from collections.abc import Callable
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 from time import monotonic
 from typing import TYPE_CHECKING
 
 from factkeep.service.domain.errors import BadInput
-from factkeep.service.search.model.choice import ModelError, choose_model
+from factkeep.service.search.model.choice import NO_RUNTIME, ModelError, choose_model, has_runtime
 from factkeep.service.search.model.preparation import prepare
 
 if TYPE_CHECKING:
@@ -27,15 +26,20 @@ class ModelLoader:
         except ModelError as error:
             raise BadInput(str(error), "Correct it, or unset it.") from error
         self._off = "the search model is switched off"
-        if self._choice and find_spec("onnxruntime") is None:
+        if self._choice and not has_runtime():
             self._choice = None
-            self._off = "onnxruntime, which runs the search model, is not installed"
+            self._off = NO_RUNTIME
         self.loaded: Embedder | None = None
         self._prepare = partial(prepare, model or "", cache) if fetch else None
         self._loading = threading.Lock()
         self._preparing: threading.Thread | None = None
         self._next_try = 0.0
         self._broken = False
+
+    @property
+    def off(self) -> bool:
+        """Whether this process will never have a model."""
+        return self._choice is None
 
     @property
     def preparing(self) -> bool:

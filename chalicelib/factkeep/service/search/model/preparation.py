@@ -3,7 +3,13 @@
 import shutil
 from pathlib import Path
 
-from factkeep.service.search.model.choice import DEFAULT, ModelError, choose_model
+from factkeep.service.search.model.choice import (
+    DEFAULT,
+    NO_RUNTIME,
+    ModelError,
+    choose_model,
+    has_runtime,
+)
 
 
 def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
@@ -12,6 +18,8 @@ def prepare(model: str | None = None, cache: Path | None = None) -> Path | None:
     `model` and `cache` default to FACTKEEP_MODEL and FACTKEEP_CACHE. Raises ModelError.
     """
     choice = choose_model(model, cache)
+    if choice and not has_runtime():
+        raise ModelError(f"Search is by keywords here: {NO_RUNTIME}.")
     if choice is None or choice.ready:
         return choice.folder if choice else None
     if not choice.cached:
