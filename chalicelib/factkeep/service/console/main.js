@@ -2,14 +2,18 @@
 import { admin, listProjects, session, signOut } from "./lib/api.js";
 import { ignoreRepeatedPresses } from "./lib/clicks.js";
 import { language, t } from "./lib/i18n.js";
+import { useReviewCount } from "./lib/review-count.js";
 import { go, link, mayLeave, route, setParams } from "./lib/route.js";
 import { html, render, useLayoutEffect, useLoad, useState } from "./lib/view.js";
 import { AgentViewPage } from "./pages/agent-view.js";
 import { AgentPage, AgentsPage } from "./pages/agents.js";
+import { AuditPage } from "./pages/audit.js";
 import { DeletedPage } from "./pages/history.js";
 import { KeysPage } from "./pages/keys.js";
 import { MemoryPage } from "./pages/memory.js";
+import { OverviewPage } from "./pages/overview.js";
 import { NoProject, ProjectsPage } from "./pages/projects.js";
+import { ReviewPage } from "./pages/review.js";
 import { SignIn } from "./pages/sign-in.js";
 import { TransferPage } from "./pages/transfer.js";
 import { UserDataPage } from "./pages/user-data.js";
@@ -18,6 +22,7 @@ import { Icon } from "./ui/icons.js";
 import { focusHeading, Loaded } from "./ui/layout.js";
 import { Overlays } from "./ui/overlays.js";
 import { Brand, Preferences } from "./ui/preferences.js";
+import { roleName } from "./ui/roles.js";
 
 const LAST_PROJECT = "factkeep.project";
 
@@ -27,6 +32,9 @@ const PAGES = new Map([
   ["agents", { view: AgentsPage }],
   ["agent", { view: AgentPage, under: "agents" }],
   ["agent-view", { view: AgentViewPage }],
+  ["overview", { view: OverviewPage }],
+  ["review", { view: ReviewPage }],
+  ["audit", { view: AuditPage, needsNoProject: true }],
   ["transfer", { view: TransferPage }],
   ["user-data", { view: UserDataPage }],
   ["projects", { view: ProjectsPage, needsNoProject: true }],
@@ -39,6 +47,12 @@ const navigation = () => [
     ["memory", "memory", t("Memory")],
     ["agents", "agent", t("Agents")],
     ["agent-view", "eye", t("What the agent sees")],
+  ],
+  [
+    t("Oversight"),
+    ["overview", "chart", t("Overview")],
+    ["review", "inbox", t("Review")],
+    ["audit", "list", t("Audit log")],
   ],
   [t("Data"), ["transfer", "transfer", t("Import and export")], ["user-data", "user", t("User data")]],
   [t("Administration"), ["projects", "folder", t("Projects")], ["keys", "key", t("Access keys")]],
@@ -115,6 +129,7 @@ function Frame({ me, projects, reloadProjects }) {
 
 function Sidebar({ me, ids, project, current }) {
   const [{ open }, setMenu] = useState({ open: false });
+  const waiting = useReviewCount(project, current);
   // Closing the menu also draws the drop-down again, which undoes a choice that was not confirmed.
   const switchTo = (id) => (mayLeave() && go(current, { project: id }), setMenu({ open: false }));
   const options = [...(project ? [] : [["", "—"]]), ...ids.map((id) => [id, id])];
@@ -152,6 +167,13 @@ function Sidebar({ me, ids, project, current }) {
                       >
                         <${Icon} name=${icon} />
                         ${title}
+                        ${
+                          page === "review" &&
+                          waiting > 0 &&
+                          html`
+                            <span class="badge">${waiting > 999 ? "999+" : waiting}</span>
+                          `
+                        }
                       </a>
                     </li>
                   `,
@@ -164,7 +186,7 @@ function Sidebar({ me, ids, project, current }) {
         <div class="account">
           <div>
             <bdi>${me.name || me.id}</bdi>
-            <div class="hint">${me.project ? t("Project admin") : t("Organization admin")}</div>
+            <div class="hint">${roleName(me)}</div>
           </div>
           <${IconButton} icon="out" label=${t("Sign out")} onClick=${signOut} />
         </div>

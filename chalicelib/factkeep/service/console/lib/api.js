@@ -110,7 +110,7 @@ export const inProject = (...parts) =>
   ["projects", ...parts.map((part) => encodeURIComponent(part).replace(/^\.\.?$/, "~"))].join("/");
 
 /** Every item of a paged collection. */
-async function listAll(path, field, { query, signal } = {}) {
+export async function listAll(path, field, { query, signal } = {}) {
   const items = [];
   let cursor;
   do {

@@ -25,6 +25,13 @@ const ownWords = (code) =>
     fact_locked: t("This record is locked."),
     revision_not_found: t("This version is no longer kept."),
     secret_refused: t("This looks like a password, a key or a card number, and this agent may not save secrets."),
+    key_expired: t("This key has expired."),
+    viewer_read_only: t("Your key only lets you look."),
+    rate_limited: t("The agent has reached its limit of writes a minute for this user."),
+    proposal_not_found: t("This proposal is gone. It was decided or replaced, or it expired."),
+    some_undecided: t(
+      "Some were not decided: their records changed meanwhile, or they are gone. Look at the list again.",
+    ),
     forbidden: t("Your key does not allow this."),
     bad_encoding: t(
       "The file's text is not in the chosen encoding. Pick another under “Encoding”: Russian Excel usually saves Windows-1251.",

@@ -17,8 +17,8 @@ const locale = () => navigator.languages.find((tag) => tag.split("-")[0] === lan
 
 // Making a formatter costs far more than using it, and a table has one date in each row.
 const formatters = new Map();
-function formatter(kind, options) {
-  const name = `${kind} ${locale()}`;
+function formatter(kind, options, variant = "") {
+  const name = `${kind} ${variant} ${locale()}`;
   if (!formatters.has(name)) formatters.set(name, new Intl[kind](locale(), options));
   return formatters.get(name);
 }
@@ -35,6 +35,10 @@ export function t(english, values = {}) {
 
 export const dateTime = (iso) =>
   formatter("DateTimeFormat", { dateStyle: "medium", timeStyle: "short" }).format(new Date(iso));
+
+/** A day such as "2030-01-31", which is the same in every time zone. */
+export const calendarDay = (day) =>
+  formatter("DateTimeFormat", { day: "numeric", month: "short", timeZone: "UTC" }, "day").format(new Date(day));
 
 /** "5 minutes ago" within a day, and the date beyond it. */
 export function recently(iso) {

@@ -10,6 +10,7 @@ import frame from "../ru/frame.js";
 import history from "../ru/history.js";
 import keys from "../ru/keys.js";
 import memory from "../ru/memory.js";
+import oversight from "../ru/oversight.js";
 import projects from "../ru/projects.js";
 import transfer from "../ru/transfer.js";
 import userData from "../ru/user-data.js";
@@ -26,6 +27,7 @@ export default {
   ...history,
   ...keys,
   ...memory,
+  ...oversight,
   ...projects,
   ...transfer,
   ...userData,

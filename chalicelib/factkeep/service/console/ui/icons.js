@@ -5,6 +5,7 @@ const circle = (x, y, r) => `M${x - r} ${y}a${r} ${r} 0 1 0 ${2 * r} 0a${r} ${r}
 const PATHS = {
   agent: "M7 8h10a3 3 0 0 1 3 3v6a3 3 0 0 1-3 3H7a3 3 0 0 1-3-3v-6a3 3 0 0 1 3-3M12 8V4M9 13v2M15 13v2",
   alert: `${circle(12, 12, 9)}M12 7.5v5.5M12 16.5v.01`,
+  chart: "M4 20h16M7 16v-5M12 16V5M17 16V9",
   check: "M5 12.5l4.5 4.5L19 7.5",
   chevron: "M9 6l6 6-6 6",
   clock: `${circle(12, 12, 9)}M12 7v5l3 2`,
@@ -14,7 +15,9 @@ const PATHS = {
   eye: `M2.5 12Q6 5.5 12 5.5T21.5 12Q18 18.5 12 18.5T2.5 12${circle(12, 12, 2.5)}`,
   folder: "M3 6a1 1 0 0 1 1-1h5l2 3h9a1 1 0 0 1 1 1v9a1 1 0 0 1-1 1H4a1 1 0 0 1-1-1z",
   history: "M4.5 9A8 8 0 1 1 4 13M4 4.5V9h4.5M12 8v4.5l3 1.5",
+  inbox: "M4 13l2.5-8h11L20 13v6H4zM4 13h4.5l1 2.5h5l1-2.5H20",
   key: `${circle(8, 16, 4)}M11 13l9-9M16.5 7.5l3 3`,
+  list: "M9 6h11M9 12h11M9 18h11M4.5 6v.01M4.5 12v.01M4.5 18v.01",
   lock: "M6 11h12v9H6zM8.5 11V8a3.5 3.5 0 0 1 7 0v3",
   memory: "M6 5a1 1 0 0 1 1-1h10a1 1 0 0 1 1 1v16l-6-4-6 4z",
   menu: "M4 7h16M4 12h16M4 17h16",
