@@ -41,7 +41,6 @@ _EPOCH = 2**32
 _EPOCHS = 2**30
 # The stream's handler has embedded or queued an entry long before this.
 _STREAM_SECONDS = 600
-_random = random.SystemRandom()
 
 _decode_refs = msgspec.json.Decoder(list[str]).decode
 
@@ -89,13 +88,14 @@ def _head(item: Item) -> Head:
 class Journal:
     def __init__(self, table: Table) -> None:
         self._table = table
+        self._random = random.Random()
 
     def record(
         self, space: Space, refs: Sequence[str], version: str, now: float, queue: str = EMBED
     ) -> list[Write]:
         shard = journal_shard(space, refs[0])
         head = Item(*registry.head_key(space, shard), version, b"")
-        head.count = _EPOCH * _random.randrange(1, _EPOCHS)
+        head.count = _EPOCH * self._random.randrange(1, _EPOCHS)
         body = msgspec.json.encode(refs)
         entry = Item(*entry_key(space, shard, version), version, body, int(now) + KEPT_SECONDS)
         # Joining and leaving a queue takes three write units, and the stream none.

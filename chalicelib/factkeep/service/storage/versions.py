@@ -4,7 +4,6 @@ import random
 import threading
 
 _TIME_DIGITS = 14
-_random = random.SystemRandom()
 
 
 def time_of(version: str) -> float:
@@ -17,6 +16,7 @@ class VersionClock:
     def __init__(self) -> None:
         self._last = 0
         self._lock = threading.Lock()
+        self._random = random.Random()
 
     def observe(self, version: str) -> None:
         """Every later version will sort after this one."""
@@ -26,4 +26,4 @@ class VersionClock:
     def next(self, now: float) -> str:
         with self._lock:
             self._last = micros = max(self._last + 1, int(now * 1_000_000))
-        return f"{micros:0{_TIME_DIGITS}x}{_random.getrandbits(24):06x}"
+        return f"{micros:0{_TIME_DIGITS}x}{self._random.getrandbits(24):06x}"
