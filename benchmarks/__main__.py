@@ -6,7 +6,10 @@ import platform
 import subprocess
 import sys
 
-_ALL = "speed search search_cost recall dynamodb load listing importing interfaces cold_start"
+_ALL = (
+    "speed search search_cost recall dynamodb load listing oversight importing interfaces "
+    "cold_start"
+)
 
 
 def main() -> int:

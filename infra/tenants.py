@@ -91,6 +91,7 @@ class Tenant(_Section):
         Literal["INFO", "WARNING", "ERROR"], BeforeValidator(lambda given: str(given).upper())
     ] = "WARNING"
     history_days: int = Field(default=30, ge=1, le=36_500)
+    audit_days: int = Field(default=365, ge=1, le=36_500)
     allowed_origins: list[Origin] = []
     kms_key: Annotated[str, _arn("kms", r"key/[\w-]+", "a KMS key (an alias will not do)")] = ""
     alarm_topic: Annotated[str, _arn("sns", r"[\w-]+", "an SNS topic")] = ""
@@ -141,6 +142,7 @@ class Tenant(_Section):
             "LogRetentionDays": self.log_retention_days,
             "LogLevel": self.log_level,
             "HistoryDays": self.history_days,
+            "AuditDays": self.audit_days,
             "AllowedOrigins": ",".join(sorted(set(self.allowed_origins))),
             "KmsKey": self.kms_key,
             "AlarmTopic": self.alarm_topic,

@@ -18,6 +18,7 @@ _VARIABLES = {
     "FACTKEEP_WORK_QUEUE": ref(QUEUE),
     "FACTKEEP_TENANT": ref("Tenant"),
     "FACTKEEP_ALLOWED_ORIGINS": ref("AllowedOrigins"),
+    "FACTKEEP_AUDIT_DAYS": ref("AuditDays"),
     "FACTKEEP_HISTORY_DAYS": ref("HistoryDays"),
     "FACTKEEP_SEARCH_MEMORY_MB": ref("SearchMemory"),
     "FACTKEEP_LOG_LEVEL": ref("LogLevel"),

@@ -65,7 +65,7 @@ def test_no_change_and_no_export_goes_without_its_event(ivan, proposer, admin, t
     write, before = table.write, rows(table)
 
     def failing_events(writes):
-        if any(isinstance(w, Put) and w.item.pk == "audit" for w in writes):
+        if any(isinstance(w, Put) and w.item.pk.startswith("audit#") for w in writes):
             raise Unavailable("The store failed.")
         write(writes)
 

@@ -45,6 +45,9 @@ def test_no_call_gets_a_500_or_a_reply_that_the_document_does_not_describe(site,
         caller = admin if "/admin/" in operation.path else agent
         existing = {"project": "shop", "agent": "bot"}
         existing["id"] = key["id"] if "/keys/" in operation.path else fact["id"]
+        if "/proposals" in operation.path:
+            site.agent("shop", "proposer", {"project": "propose"}).save(key["id"], {"a": 1})
+            existing["id"] = admin.get("/v1/admin/projects/shop/proposals")["proposals"][0]["id"]
         # What random text would never hit.
         working = {
             "restore_fact": {"version": first["version"]},

@@ -49,7 +49,7 @@ class InProcessService:
 def _close(service: Service, maintenance: MaintenanceThread, pid: int) -> None:
     if os.getpid() != pid:
         return
-    if threading.current_thread() is maintenance:
+    if threading.current_thread() in (maintenance, service.flusher.thread):
         # The garbage collector runs in any thread, and none can wait for itself.
         threading.Thread(target=_close, args=(service, maintenance, pid)).start()
         return

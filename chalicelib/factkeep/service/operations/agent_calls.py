@@ -54,5 +54,7 @@ def _tally(name: str, reply: Any) -> Tally:
     if name == "retrieve_memory":
         return _HIT if reply["found"] else _MISS
     if name == "context" or (name == "list_memories" and "search" in reply):
-        return _HIT if reply["facts"] or reply.get("messages") else _MISS
+        # A search with no good match still offers its best guesses, marked as weak.
+        found = (*reply["facts"], *reply.get("messages", ()))
+        return _MISS if all(match.get("weak") for match in found) else _HIT
     return _PLAIN

@@ -7,11 +7,11 @@ from typing_extensions import TypedDict
 
 from factkeep.service.domain import inputs
 from factkeep.service.domain.audit import AuditAction, Details, Event
-from factkeep.service.domain.clock import Clock, attempts, iso
+from factkeep.service.domain.clock import DAY, Clock, attempts, iso
 from factkeep.service.domain.errors import Busy
 from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.inputs import Paging
-from factkeep.service.domain.time_filter import TimeFilter
+from factkeep.service.domain.time_filter import Bounds, TimeFilter
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.audit import AuditStore, project_digest
 from factkeep.service.storage.directory import Directory, DirectoryChange
@@ -20,7 +20,7 @@ from factkeep.service.storage.listing import patience
 SAME_VISIT_SECONDS = 600
 """For this long, a key's further reads of one user, or pieces of one file, add no event."""
 _MOST_VISITS = 10_000
-_FILTERED_AT_ONCE = 1_000
+_FILTERED_AT_ONCE = 250
 
 
 class AuditFilter(Paging, TimeFilter):
@@ -125,14 +125,16 @@ class Audit:
         digest = project_digest(own.record.uid) if own else None
         since, until = wanted.bounds()
         since = max(since, iso(max(0, self._clock() - self._store.kept_seconds)))
-        size = _FILTERED_AT_ONCE if wanted.action or wanted.actor else wanted.limit + 1
+        size = _FILTERED_AT_ONCE if wanted.actor else wanted.limit + 1
         events, cursor = page_of(
             repr(("audit", project, wanted.action, wanted.actor, wanted.since, wanted.until)),
             wanted,
-            lambda before: self._store.newest(project, since, before or until, size),
+            lambda before: self._store.newest(
+                project, wanted.action, Bounds(since, before or until), size
+            ),
             lambda event: event.id,
             keep=lambda event: (
-                wanted.action in (None, event.action)
+                project in (None, event.project)
                 and wanted.actor in (None, event.key_id)
                 and (admin.project is None or event.project_digest == digest)
             ),
@@ -141,7 +143,7 @@ class Audit:
         return {
             "events": [_view(event) for event in events],
             "next_cursor": cursor,
-            "kept_days": self._store.kept_seconds // 86_400,
+            "kept_days": self._store.kept_seconds // DAY,
         }
 
 

@@ -17,16 +17,16 @@ class Flusher:
         self._last_use = last_use
         self._clock = clock
         self._stopping = threading.Event()
-        self._thread = threading.Thread(target=self._run, name="usage", daemon=True)
+        self.thread = threading.Thread(target=self._run, name="usage", daemon=True)
 
     def start(self) -> None:
-        self._thread.start()
+        self.thread.start()
 
     def stop(self) -> None:
         """Stores what is left, if it was started."""
         self._stopping.set()
-        if self._thread.is_alive() and self._thread is not threading.current_thread():
-            self._thread.join()
+        if self.thread.is_alive():
+            self.thread.join()
 
     def flush(self, *, last: bool = False) -> None:
         # What the store does not take now is tried again.

@@ -1,17 +1,20 @@
 """The audit log as items.
 
-Every event lies in one partition, by time, and `by_time` lists those of each project. An event that
+Each action's events lie in one partition, by time, and `by_time` lists those of each project. An event that
 names a user also has a link under that user, through which erasure finds it.
 """
 
-from collections.abc import Iterator
+import heapq
+from collections.abc import Iterator, Sequence
 from itertools import islice
+from typing import get_args
 
 import msgspec
 from msgspec.structs import replace
 
-from factkeep.service.domain.audit import Event
+from factkeep.service.domain.audit import AuditAction, Event
 from factkeep.service.domain.clock import DAY, Deadline, seconds
+from factkeep.service.domain.time_filter import Bounds
 from factkeep.service.storage import index_queries, registry
 from factkeep.service.storage.layout import digest
 from factkeep.service.storage.table import (
@@ -19,6 +22,7 @@ from factkeep.service.storage.table import (
     LAST,
     Delete,
     Item,
+    Page,
     Put,
     Range,
     Table,
@@ -27,7 +31,6 @@ from factkeep.service.storage.table import (
     try_write,
 )
 
-_EVENTS = "audit"
 # The TTL removes items in no order, and an event must not outlast its link.
 _LINK_OUTLASTS_SECONDS = 30 * DAY
 _BLANKED_AT_ONCE = 40
@@ -50,7 +53,7 @@ class AuditStore:
         if event.user is not None and project_uid is not None:
             sk = f"{digest(event.user)}#{event.id}"
             writes.append(
-                Put(Item(_links(project_uid), sk, "1", b"", ttl + _LINK_OUTLASTS_SECONDS))
+                Put(Item(_links(project_uid), sk, event.action, b"", ttl + _LINK_OUTLASTS_SECONDS))
             )
         return writes
 
@@ -63,16 +66,28 @@ class AuditStore:
             self._table.query([registry.of_user(project_uid, user)._replace(limit=1)])[0].rows
         )
 
-    def newest(self, project: str | None, since: str, before: str, size: int) -> Iterator[Event]:
-        """The events whose ids lie from `since` up to `before`, of one project or of all."""
-        if project is None:
-            span = Range(_EVENTS, since or FIRST, before or LAST, size, descending=True)
-            yield from (_decode(item.body) for item in scan(self._table, span))
+    def newest(
+        self, project: str | None, action: AuditAction | None, period: Bounds, size: int
+    ) -> Iterator[Event]:
+        """With an action, other projects' events are among them."""
+        if project is None or action is not None:
+            yield from self._of_actions([action] if action else get_args(AuditAction), period, size)
             return
-        pointers = index_queries.by_time(self._table, [_index(project)], before or LAST, size)
-        while keys := [(p.pk, p.sk) for p in islice(pointers, size) if p.sk >= since]:
+        pointers = index_queries.by_time(self._table, [_index(project)], period.end or LAST, size)
+        while keys := [(p.pk, p.sk) for p in islice(pointers, size) if p.sk >= period.start]:
             found = self._table.get(keys)
             yield from (_decode(found[key].body) for key in keys if key in found)
+
+    def _of_actions(self, actions: Sequence[str], period: Bounds, size: int) -> Iterator[Event]:
+        def items(span: Range, first: Page[Item]) -> Iterator[Item]:
+            yield from first.rows
+            if first.more:
+                yield from scan(self._table, span.after(first.rows[-1].sk))
+
+        low, high = period.start or FIRST, period.end or LAST
+        spans = [Range(_events(action), low, high, size, descending=True) for action in actions]
+        each = map(items, spans, self._table.query(spans))
+        return (_decode(i.body) for i in heapq.merge(*each, key=lambda i: i.sk, reverse=True))
 
 
 def blank_user(table: Table, project_uid: str, user: str | None, deadline: Deadline) -> bool:
@@ -82,7 +97,7 @@ def blank_user(table: Table, project_uid: str, user: str | None, deadline: Deadl
         [page] = table.query([span])
         if not page.rows:
             return True
-        found = table.get([(_EVENTS, row.sk.partition("#")[2]) for row in page.rows])
+        found = table.get([(_events(row.ver), row.sk.partition("#")[2]) for row in page.rows])
         writes: list[Write] = [Delete(row.key) for row in page.rows]
         writes += (Put(_item(replace(_decode(i.body), user=None), i.ttl)) for i in found.values())
         if try_write(table, writes) and not page.more:
@@ -92,14 +107,18 @@ def blank_user(table: Table, project_uid: str, user: str | None, deadline: Deadl
 
 
 def _item(event: Event, ttl: int | None) -> Item:
-    item = Item(_EVENTS, event.id, "1", msgspec.json.encode(event), ttl)
+    item = Item(_events(event.action), event.id, "1", msgspec.json.encode(event), ttl)
     if event.project is not None:
         item.index_partition, item.time_key = _index(event.project), event.id
     return item
 
 
+def _events(action: str) -> str:
+    return f"audit#{action}"
+
+
 def _index(project: str) -> str:
-    return f"{_EVENTS}#{project}"
+    return f"audit#{project}"
 
 
 def _links(project_uid: str) -> str:

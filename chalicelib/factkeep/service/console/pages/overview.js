@@ -31,6 +31,9 @@ const shareText = (sum) => (sum.lookups ? percent(missShare(sum)) : "—");
 const total = (rows = []) =>
   Object.fromEntries(COUNTERS.map((name) => [name, rows.reduce((sum, row) => sum + row[name], 0)]));
 
+/** A block nearly always holds the user's profile, so counting blocks would hide what searches miss. */
+const questions = (rows) => rows.filter(({ tool }) => tool !== "context");
+
 function grouped(rows, by) {
   const groups = new Map();
   for (const row of rows) (groups.get(by(row)) ?? groups.set(by(row), []).get(by(row))).push(row);
@@ -79,7 +82,7 @@ function Report({ since, until, rows, backlog }) {
   const sum = total(rows);
   const figures = [
     [t("Calls"), number(sum.calls)],
-    [t("Found nothing"), shareText(sum)],
+    [t("Found nothing"), shareText(total(questions(rows)))],
     [t("Errors"), number(sum.errors)],
     [t("Background jobs waiting"), number(Object.values(backlog).reduce((a, b) => a + b, 0))],
   ];
@@ -126,17 +129,14 @@ function Charts({ since, until, rows }) {
   const calls = Object.entries(toolNames())
     .map(([tool, name], colour) => ({ name, colour, values: daily(byTool.get(tool) ?? [], (sum) => sum.calls) }))
     .filter(({ values }) => values.some(Boolean));
-  const misses = [{ name: t("Found nothing"), colour: "warn", values: daily(rows, missShare) }];
+  const misses = [{ name: t("Found nothing"), colour: "warn", values: daily(questions(rows), missShare) }];
   const errors = [{ name: t("Errors"), colour: "bad", values: daily(rows, (sum) => sum.errors) }];
   return html`
     <${Card} title=${t("Calls by day")} lead=${t("Days are in UTC.")}>
       <${DayChart} label=${t("Calls by day")} days=${days} series=${calls} />
     <//>
     <div class="halves charts">
-      <${Card}
-        title=${t("Found nothing")}
-        lead=${t("The share of retrieves, searches and blocks that came back empty.")}
-      >
+      <${Card} title=${t("Found nothing")} lead=${t("The share of retrieves and searches with no good match.")}>
         <${DayChart} label=${t("Found nothing")} days=${days} series=${misses} top=${1} format=${percent} />
       <//>
       <${Card} title=${t("Errors")} lead=${t("Calls that were refused or failed.")}>

@@ -41,7 +41,7 @@ export function ReviewPage({ me, project }) {
       title=${t("Review")}
       lead=${t("No agent sees a proposed change until you approve it. After 30 days it expires.")}
       actions=${html`
-        <${IconButton} icon="refresh" label=${t("Refresh")} onClick=${reload} />
+        <${Button} icon="refresh" onClick=${reload}>${t("Refresh")}<//>
       `}
     >
       <div class="card flush">
@@ -187,9 +187,7 @@ function Proposal({ me, project, proposal, ticked, tick, decided, reload }) {
               approves &&
               proposal.action !== "delete" &&
               html`
-                <${Button} kind="small" aria-label=${`${t("Edit")}: ${key}`} onClick=${() => setEditing(true)}>
-                  ${t("Edit")}
-                <//>
+                <${IconButton} icon="pencil" label=${t("Edit")} about=${key} onClick=${() => setEditing(true)} />
               `
             }
             ${approves && button("approve", stale ? t("Approve anyway") : t("Approve"), "primary")}

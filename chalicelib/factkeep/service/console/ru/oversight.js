@@ -69,8 +69,7 @@ export default {
   "An agent's calls appear here within seconds.": "Вызовы агента появляются здесь через несколько секунд.",
   "Calls by day": "Вызовы по дням",
   "Days are in UTC.": "Дни считаются по UTC.",
-  "The share of retrieves, searches and blocks that came back empty.":
-    "Доля чтений, поисков и блоков, которые ничего не вернули.",
+  "The share of retrieves and searches with no good match.": "Доля чтений и поисков, не давших ничего подходящего.",
   "Calls that were refused or failed.": "Отклонённые и неудавшиеся вызовы.",
   "Calls by agent and tool": "Вызовы по агентам и инструментам",
   "Who did what, and when. It holds no record's key or value, and cannot be edited.":
