@@ -35,4 +35,4 @@ def run(options: Namespace) -> None:
         raise CommandError(printable(f"No backup was made. {error}")) from error
     except FactkeepError as error:
         raise CommandError(printable(f"{error.message} {error.hint}")) from error
-    say(printable(f"Copied {copy.stat().st_size / 1e6:,.1f} MB to {copy.parent}."))
+    say(printable(f"Copied {copy.stat().st_size // 1024:,} KB to {copy.parent}."))
