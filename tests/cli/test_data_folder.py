@@ -92,6 +92,7 @@ def test_each_repository_gets_a_project(mcp, run, ask, tmp_path, monkeypatch):
     assert seen == {"a/My Shop/src": ["editor"], "branch": ["editor"], "b/My Shop": [], "plain": []}
     names = [project["id"][:8] for project in ask(f"projects list --data {tmp_path}/memory")]
     assert names == ["default", "my-shop-", "my-shop-"]
+    assert "default, my-shop-" in run(f"facts list --data {tmp_path}/memory", status=1).err
     assert "--data" in run("mcp --per-repository", status=1).err
 
 

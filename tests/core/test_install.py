@@ -31,14 +31,7 @@ with Client(app) as client:
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_an_installed_copy_serves_and_runs_inside_another_chalice_app(source, tmp_path):
-    if source == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path, ROOT)
-        [package] = tmp_path.glob("*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}"
-    else:
-        pytest.skip("This copy of the source is not a git checkout.")
-    programs = install(package, tmp_path / "venv")
+    programs = install(ROOT, source, tmp_path)
 
     with serve(command=[programs / "factkeep"], cwd=tmp_path) as site:
         agent = site.agent().at("ivan")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.installing import ROOT, install, uv
+from tests.support.installing import ROOT, install
 
 PACKAGE = ROOT / "packages" / "factkeep-client"
 PROGRAM = """
@@ -38,14 +38,7 @@ def store():
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
 def test_it_does_all_that_needs_no_service_of_its_own(source, site, bot, tmp_path):
-    if source == "wheel":
-        uv("build", "--wheel", "--out-dir", tmp_path, PACKAGE)
-        [package] = tmp_path.glob("*.whl")
-    elif (ROOT / ".git").exists():
-        package = f"git+{ROOT.as_uri()}#subdirectory={PACKAGE.relative_to(ROOT)}"
-    else:
-        pytest.skip("This copy of the source is not a git checkout.")
-    programs = install(package, tmp_path / "venv")
+    programs = install(PACKAGE, source, tmp_path)
 
     def run(program, *arguments, key=site.admin.key, input="", status=0):
         env = os.environ | {"FACTKEEP_URL": site.url, "FACTKEEP_KEY": key}

@@ -4,6 +4,7 @@ import os
 import sys
 from argparse import ArgumentParser, Namespace
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -41,7 +42,7 @@ def command(
     description = summary[0].upper() + summary[1:] + "."
     parser = commands.add_parser(name, help=summary, description=description, epilog=_SETTINGS)
     if project:
-        parser.add_argument("-p", "--project", help="needed unless --data is given: then `default`")
+        parser.add_argument("-p", "--project", help="not needed with --data, if it has only one")
     if harmful:
         parser.add_argument("-y", "--yes", action="store_true", help="do not ask first")
     if json:
@@ -49,11 +50,11 @@ def command(
     parser.add_argument("--data", metavar="DIR", help="use this folder, with no server or key")
 
     def run(options: Namespace) -> int | None:
-        if project and options.project is None:
-            if options.data is None:
-                parser.error("the following arguments are required: -p/--project")
-            options.project = "default"
-        return _run(action, options)
+        if not project or options.project is not None:
+            return _run(action, options)
+        if options.data is None:
+            parser.error("the following arguments are required: -p/--project")
+        return _run(partial(_in_only_project, action), options)
 
     parser.set_defaults(run=run)
     return parser
@@ -72,6 +73,14 @@ def confirm(options: Namespace, question: str) -> None:
 
 def given(options: Namespace, *names: str) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def _in_only_project(action: Action, admin: "Admin", options: Namespace) -> int | None:
+    names = [project.id for project in admin.projects()]
+    if len(names) != 1:
+        raise CommandError(f"Name a project with -p. The folder has: {', '.join(names) or 'none'}.")
+    [options.project] = names
+    return action(admin, options)
 
 
 def _check_folder(folder: Path) -> None:
