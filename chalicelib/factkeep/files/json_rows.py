@@ -5,7 +5,7 @@ from itertools import chain
 from typing import Any
 
 from factkeep.files import other_stores, words
-from factkeep.files.rows import Column, Findings, Note, ReadOptions, Row
+from factkeep.files.rows import Column, Findings, Note, Position, ReadOptions, Row
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.errors import BadInput, TooLarge
 
@@ -15,22 +15,22 @@ _LISTS = ("results", "memories", "items")
 
 
 def json_rows(
-    lines: Iterator[str], before: int, options: ReadOptions, found: Findings
+    lines: Iterator[str], at: Position, options: ReadOptions, found: Findings
 ) -> Iterator[Row]:
-    """`before` rows were in earlier parts of the file. Each record of a list counts as a row."""
-    number = before
-    for text in lines if before else _lines_or_document(lines):
+    """Moves `at` on. Each record of a list counts as a row."""
+    for text in lines if at.row else _lines_or_document(lines):
         try:
-            records = [None] if text.isspace() else _listed(_decoded(text), found)
+            records = [None] if not text.strip() else _listed(_decoded(text), found)
         except BadInput as error:
-            yield Row(None, number := number + 1, error)
-            continue
+            records = [error]
         for record in records:
-            number += 1
+            at.row += 1
             if isinstance(record, dict):
-                yield Row(None, number, _converted(record, options, found))
-            elif not text.isspace():
-                yield Row(None, number, _not_json("The line is not a JSON object."))
+                yield Row(None, at.row, _converted(record, options, found))
+            elif isinstance(record, BadInput):
+                yield Row(None, at.row, record)
+            elif text.strip():
+                yield Row(None, at.row, _not_json("The line is not a JSON object."))
 
 
 def _lines_or_document(lines: Iterator[str]) -> Iterator[str]:

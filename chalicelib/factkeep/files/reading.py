@@ -6,8 +6,6 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
 
-from msgspec import Struct
-
 from factkeep.files import words
 from factkeep.files.columns import Table
 from factkeep.files.csv_rows import csv_cells
@@ -17,6 +15,7 @@ from factkeep.files.rows import (
     ROW_BYTES,
     Batch,
     Findings,
+    Position,
     ReadOptions,
     Row,
     RowProblem,
@@ -29,14 +28,6 @@ BATCH_BYTES = 2**20
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _LONGEST_LINE = 2**28
-
-
-class Position(Struct):
-    """How far a file has been read. JSON Lines may come in parts, each after the last."""
-
-    row: int = 0
-    in_backup: bool = False
-    """A full backup has begun, and its last line has not come yet."""
 
 
 class Reader(Findings):
@@ -58,7 +49,6 @@ class Reader(Findings):
         numbers: list[int] = []
         lines: list[bytes] = []
         for row in self._rows(file):
-            self.position.row = row.number
             if isinstance(line := self._encoded(row), BadInput):
                 yield RowProblem(row.number, row.sheet, line.code, _sentence(line))
                 continue
@@ -112,7 +102,7 @@ class Reader(Findings):
         start = head.decode(encoding, "ignore").lstrip("\ufeff \t\r\n")
         lines = self._lines(file, encoding)
         if self.position.row or _is_json(start):
-            return json_rows(lines, self.position.row, self.options, self)
+            return json_rows(lines, self.position, self.options, self)
         if not start:
             raise BadInput("The file is empty.", "Choose a file with facts.", code="empty_file")
         cells = csv_cells(lines, self.options, self)

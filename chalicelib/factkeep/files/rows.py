@@ -63,6 +63,14 @@ class Column(Struct):
     sample: str = ""
 
 
+class Position(Struct):
+    """How far a file has been read. JSON Lines may come in parts, each after the last."""
+
+    row: int = 0
+    in_backup: bool = False
+    """A full backup has begun, and its last line has not come yet."""
+
+
 class Findings:
     """What a reader learns about a file besides its rows."""
 

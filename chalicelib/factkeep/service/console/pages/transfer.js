@@ -1,6 +1,7 @@
 import { inProject } from "../lib/api.js";
 import { exportFile } from "../lib/files.js";
 import { language, t } from "../lib/i18n.js";
+import { backupLeavesOut } from "../lib/import-words.js";
 import { html, submit, useForm, useJob } from "../lib/view.js";
 import { Button, Field } from "../ui/controls.js";
 import { scopeOptions } from "../ui/facts.js";
@@ -54,7 +55,7 @@ export function Export({ me, project, user }) {
             <${Field}
               label=${t("What to export")}
               options=${choices}
-              hint=${values.what === "" && t("Organization records are exported on their own.")}
+              hint=${everything ? backupLeavesOut() : values.what === "" && t("Organization records are exported on their own.")}
               ...${bind("what")}
             />
           `
