@@ -9,48 +9,15 @@ import struct
 import zipfile
 from datetime import date, datetime
 
-import openpyxl
 import pytest
-import xlsxwriter
 
 from factkeep import BadInput, TooLarge
+from tests.transfer.workbooks import SHEET, as_excel_saves, in_sheet, repacked, workbook
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"])
 
 CLEAN = 'user,key,value,confidence\nivan,код,007,0.5\nivan,tel,"+7 495, доб. 1",1\n'
-SHEET = "xl/worksheets/sheet1.xml"
-
-
-def workbook(*rows, edit=lambda sheet: None):
-    book = openpyxl.Workbook()
-    for row in rows:
-        book.active.append(row)
-    edit(book.active)
-    book.save(file := io.BytesIO())
-    return file.getvalue()
-
-
-def as_excel_saves(*rows):
-    """With each text kept once, in a table apart from the sheet."""
-    with xlsxwriter.Workbook(file := io.BytesIO(), {"in_memory": True}) as book:
-        sheet = book.add_worksheet()
-        for number, row in enumerate(rows):
-            sheet.write_row(number, 0, row)
-    return file.getvalue()
-
-
 either_kind = pytest.mark.parametrize("saved", [workbook, as_excel_saves])
-
-
-def repacked(file, change, method=zipfile.ZIP_DEFLATED):
-    with zipfile.ZipFile(io.BytesIO(file)) as old, zipfile.ZipFile(new := io.BytesIO(), "w") as out:
-        for name in old.namelist():
-            out.writestr(name, change(name, old.read(name)), method)
-    return new.getvalue()
-
-
-def in_sheet(file, old, new):
-    return repacked(file, lambda name, xml: xml.replace(old, new) if name == SHEET else xml)
 
 
 @pytest.mark.parametrize(
