@@ -10,8 +10,8 @@ from msgspec import to_builtins
 from pydantic import BeforeValidator, Field, WithJsonSchema
 from typing_extensions import TypedDict
 
-from factkeep.files.reading import Position, Reader
-from factkeep.files.rows import MOST_LISTED, Batch, ReadOptions
+from factkeep.files.reading import Reader
+from factkeep.files.rows import MOST_LISTED, Batch, Position, ReadOptions
 from factkeep.service.domain import limits
 from factkeep.service.domain.clock import Deadline
 from factkeep.service.domain.cursors import make_cursor, read_cursor
