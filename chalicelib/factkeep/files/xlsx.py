@@ -9,7 +9,6 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from html import escape as escape_xml
-from string import ascii_uppercase
 
 from msgspec import Struct
 
@@ -22,7 +21,6 @@ _CELL_CHARS = _CELL_UNITS // 2
 _MOST_BYTES = 2**31
 _VALUE = 2
 """The value's column."""
-_LETTERS = [first + second for first in ("", "A") for second in ascii_uppercase]
 _PLAIN = re.compile(r"[A-Za-zА-я0-9.:,+-]*")
 # What XML cannot hold or would change, and an underscore that would start an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
@@ -141,10 +139,10 @@ def _spread(row: list[str]) -> list[str]:
 
 
 def _row(number: int, texts: Sequence[str], style: int = 1) -> str:
+    # Cells are placed by their order. Their addresses would make the file three times as large.
     written = "".join(
-        f'<c r="{letter}{number}" s="{style}" t="inlineStr"><is>{_text(text)}</is></c>'
-        for letter, text in zip(_LETTERS, texts, strict=False)
-        if text
+        f'<c s="{style}" t="inlineStr"><is>{_text(text)}</is></c>' if text else f'<c s="{style}"/>'
+        for text in texts
     )
     return f'<row r="{number}">{written}</row>'
 

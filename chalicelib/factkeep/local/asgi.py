@@ -9,8 +9,7 @@ from urllib.parse import parse_qs
 from factkeep.local.gateway import invoke
 from factkeep.service.api.app import App
 from factkeep.service.api.errors import error_response
-from factkeep.service.api.messages import request_too_large
-from factkeep.service.domain import limits
+from factkeep.service.api.messages import check_size
 from factkeep.service.domain.errors import BadInput
 
 Message = MutableMapping[str, Any]
@@ -31,7 +30,8 @@ class AsgiApp:
             for name, value in scope["headers"]
         ]
         try:
-            body = await _read_body(int(dict(headers).get("content-length", 0)), receive)
+            announced = int(dict(headers).get("content-length", 0))
+            body = await _read_body(scope["path"], announced, receive)
             if body is None:
                 return
             request = scope["method"], scope["raw_path"].decode("latin-1"), _query(scope), headers
@@ -50,15 +50,13 @@ class AsgiApp:
         self._pool.shutdown()
 
 
-async def _read_body(announced: int, receive: Receive) -> bytes | None:
+async def _read_body(path: str, announced: int, receive: Receive) -> bytes | None:
     """None where the client left before it had sent the whole request."""
-    if announced > limits.REQUEST_BYTES:
-        raise request_too_large()
+    check_size(path, announced)
     body = bytearray()
     while (message := await receive())["type"] == "http.request":
         body += message["body"]
-        if len(body) > limits.REQUEST_BYTES:
-            raise request_too_large()
+        check_size(path, len(body))
         if not message.get("more_body"):
             return bytes(body)
     return None

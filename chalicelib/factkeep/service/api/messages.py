@@ -11,6 +11,7 @@ from factkeep.service.domain import jsontext, limits
 from factkeep.service.domain.errors import BadInput, TooLarge
 
 JSON = "application/json"
+FILE_PATH = "/v1/admin/import/read"
 _CALLER_HEADERS = ("authorization", "x-project-id", "x-agent-id", "x-user-id", "x-thread-id")
 _LONGEST_IDEMPOTENCY_KEY = 256
 
@@ -24,16 +25,17 @@ def json_response(content: object, status: int = 200) -> Response:
     return Response(jsontext.encode(content).decode(), {"Content-Type": JSON}, status)
 
 
-def request_too_large() -> TooLarge:
-    return TooLarge(
-        f"The request is larger than the limit of {limits.REQUEST_BYTES // 2**20} MB.",
-        "Send less in one call.",
-    )
+def check_size(path: str, size: int) -> None:
+    most = limits.FILE_REQUEST_BYTES if path == FILE_PATH else limits.REQUEST_BYTES
+    if size > most:
+        raise TooLarge(
+            f"The request is larger than the limit of {most / 2**20:.2g} MB.",
+            "Send less in one call.",
+        )
 
 
 def check_request(request: Request) -> None:
-    if len(request.raw_body) > limits.REQUEST_BYTES:
-        raise request_too_large()
+    check_size(request.path, len(request.raw_body))
     # These headers say whose memory it is, so two values for one must not be settled by chance.
     seen: dict[str, str] = {}
     for given, values in (request.to_original_event().get("multiValueHeaders") or {}).items():

@@ -41,12 +41,12 @@ class Draft(Struct, gc=False):
     key: str
     content: dict[str, Any]
     """Only the fields that the record gave. None is "has none"."""
-    created_at: str | None
-    updated_at: str | None
-    has_author: bool
-    author: Author | None
-    cites: tuple[str, ...]
-    said_at: str | None
+    created_at: str | None = None
+    updated_at: str | None = None
+    has_author: bool = False
+    author: Author | None = None
+    cites: tuple[str, ...] = ()
+    said_at: str | None = None
 
 
 def draft_of(record: dict[str, Any], defaults: ImportRequest, started: float, now: float) -> Draft:
@@ -64,19 +64,17 @@ def draft_of(record: dict[str, Any], defaults: ImportRequest, started: float, no
     if "thread" not in record and scope == "thread":
         thread = defaults.thread
     _check_owner(scope, user, thread)
-    return Draft(
-        scope,
-        user,
-        thread,
-        key,
-        _content(record, started),
-        _past(record, "created_at", now),
-        _past(record, "updated_at", now),
-        "updated_by" in record,
-        _field(record, "updated_by", _author),
-        _field(record, "cites", _cites) or (),
-        _field(record, "said_at", _moment),
-    )
+    draft = Draft(scope, user, thread, key, _content(record, started))
+    if not _PROVENANCE.isdisjoint(record):
+        draft.created_at = _past(record, "created_at", now)
+        draft.updated_at = _past(record, "updated_at", now)
+        draft.has_author, draft.author = (
+            "updated_by" in record,
+            _field(record, "updated_by", _author),
+        )
+        draft.cites = _field(record, "cites", _cites) or ()
+        draft.said_at = _field(record, "said_at", _moment)
+    return draft
 
 
 def _field(record: dict[str, Any], name: str, read: Callable[[Any], T | None]) -> T | None:
@@ -222,10 +220,10 @@ _CONTENT: dict[str, Callable[[Any], object]] = {
     "happened_at": _moment,
 }
 _NULL = ("description", "expires_at", "happened_at")
+_PROVENANCE = {"created_at", "updated_at", "updated_by", "cites", "said_at"}
 _KNOWN = {
     *("format", "type", "project", "scope", "namespace", "user", "thread", "key", "value"),
-    *("value_format", "ttl_seconds", "created_at", "updated_at", "updated_by", "export_stamp"),
-    *("cites", "said_at", *_CONTENT),
+    *("value_format", "ttl_seconds", "export_stamp", *_CONTENT, *_PROVENANCE),
     # The API shows these, and they mean nothing in another store.
     *("id", "version", "value_json", "action"),
 }
