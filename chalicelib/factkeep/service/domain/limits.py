@@ -6,7 +6,7 @@ DESCRIPTION_CHARS = 2_000
 VALUE_BYTES = 256 * 1024
 VALUE_DEPTH = 64
 REQUEST_BYTES = 4 * 1024 * 1024
-# A workbook cannot be sent in parts, so reading one takes nearly all of the 6 MB that Lambda allows.
+# A workbook cannot be sent in parts, so reading one may take nearly all of the 6 MB of Lambda.
 FILE_REQUEST_BYTES = 6_000_000
 QUERY_CHARS = 10_000
 TTL_SECONDS = 100 * 365 * 86_400
