@@ -1,12 +1,17 @@
 import io
 import json
+import random
 import re
+from pathlib import Path
 
 import openpyxl
+import pytest
 from playwright.sync_api import expect
 
+from factkeep.files import reading
 from tests.console.driver import P, add, stored
 from tests.support.site import ok
+from tests.transfer.workbooks import as_excel_saves, workbook
 
 IMPORT = re.compile(r"/import$")
 
@@ -53,34 +58,135 @@ def test_another_encoding_and_unknown_columns_are_named_and_can_be_settled(visit
     assert values(admin) == {"город": "Казань"}
 
 
-def test_a_file_larger_than_a_request_shows_progress_and_survives_a_stop(visit, admin):
-    rows = [{"scope": "project", "key": f"k{n}", "value": f"{n}" + "я" * 50_000} for n in range(50)]
-    content = "\n".join(json.dumps(row, ensure_ascii=False) for row in rows).encode()
+def test_columns_are_mapped_and_the_options_outlast_a_mended_file(visit, admin):
+    ui = visit(locale="ru-RU")
+    ui.go("transfer")
+    catalogue = "Артикул;Наименование;Цена\nA-1;Чайник;1990 ₽\n"
+    ui.choose_file("каталог.csv", f"{catalogue};Утюг;5\n".encode())
+    ui.shows("В файле нет столбцов «Ключ» и «Значение»")
+    for heading, field in (("Артикул", "Ключ"), ("Цена", "Значение"), ("Наименование", "Описание")):
+        ui.field(f"Столбец «{heading}»").select_option(label=field)
+    ui.field("Область, если не указана в строке").select_option(label="Проект")
+    ui.shows("Не указан ключ.")
+
+    ui.choose_file("каталог.csv", catalogue.encode())
+    expect(ui.role("group", "Новые записи, как они прочитаны")).to_contain_text("1990 ₽")
+    assert not ui.violations()
+    ui.press("Импортировать 1 запись")
+    ui.shows("Импорт завершён.")
+    assert values(admin) == {"A-1": "1990 ₽"}
+
+
+def test_errors_and_skipped_rows_name_their_sheet(visit):
+    def add_notes(sheet):
+        sheet.title = "Цены"
+        sheet.parent.create_sheet("Заметки").append(["a", "b"])
+
+    ui = visit(locale="ru-RU")
+    ui.go("transfer")
+    rows = [["user", "key", "value", "confidence"], ["u", "k", "v", 7]]
+    ui.choose_file("book.xlsx", workbook(*rows, edit=add_notes))
+
+    expect(ui.role("group", "Строки с ошибками").locator("td")).to_contain_text(
+        ["Цены", "Поле «Уверенность» заполнено неверно. Укажите число от 0 до 1."]
+    )
+    ui.shows("Лист «Заметки» пропущен")
+
+
+@pytest.mark.parametrize("store", ["sqlite", "dynamodb"])
+def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(visit, admin, ivan):
+    for key, value in (("tea", "green"), ("city", "Москва"), ("pet", "кот")):
+        ivan.save(key, value)
     ui = visit()
     ui.go("transfer")
-    ui.choose_file("large.jsonl", content)
-    ui.shows("ready to import")
-    held = []
+    ui.field("Format").select_option("csv")
+    name, content = ui.download()
+    ivan.save("city", "Казань")
+    ivan.delete("pet")
 
-    def hold_once_writing(route):
-        if not held and admin.get(f"{P}/facts", limit=1)["facts"]:
-            held.append(route)
-        else:
-            route.continue_()
+    ui.choose_file(name, content.replace(b"green", b"black"))
+    ui.field("Overwrite existing records").check()
+    expect(ui.role("group", "Will be overwritten").locator("td")).to_contain_text(
+        ["tea", "green", "black"]
+    )
+    expect(ui.row("city")).to_contain_text(re.compile("Казань.*Москва"))
+    expect(ui.row("pet")).to_contain_text("No longer exists")
+    assert not ui.violations()
+    ui.press("Import 1 record")
+    ui.shows("The import is finished.")
+    assert [ivan.value(key) for key in ("tea", "city", "pet")] == ["black", "Казань", None]
 
-    ui.page.route(IMPORT, hold_once_writing)
-    ui.press("Import 50 records")
-    bar = ui.role("progressbar", "Writing records…")
-    expect(bar).to_have_attribute("value", re.compile(r"0\.\d"))
-    ui.press("Stop")
-    ui.shows("Run it again")
-    assert not admin.get(f"{P}/facts", q="k49")["facts"]
+    ui.field("Also write the rows whose record has changed or gone since the export").check()
+    ui.press("Import 2 records")
+    ui.shows("The import is finished.")
+    assert [ivan.value(key) for key in ("city", "pet")] == ["Москва", "кот"]
+
+
+def test_json_lines_larger_than_a_request_keep_their_numbers_and_row_numbers(visit, admin):
+    noise = random.Random(1)
+    rows = [{"user": "u", "key": f"k{n}", "value": noise.randbytes(100_000).hex()} for n in range(50)]
+    content = "".join(json.dumps(row) + "\n" for row in rows)
+    content += '{"user": "u", "key": "exact", "value": 1.10}\n'
+    ui = visit()
+    ui.go("transfer")
+
+    ui.choose_file("large.jsonl", f'{content}{{"user": "u", "key": "k0", "value": 1}}'.encode())
+    expect(ui.role("group", "Rows with errors").locator("td")).to_contain_text(["52", "in row 1."])
+    ui.choose_file("large.jsonl", content.encode())
+    ui.press("Import 51 records")
+
+    ui.shows("The import is finished.")
+    assert stored(admin, q="exact")["exact"]["value_json"] == "1.10"
+
+
+def test_a_sheet_past_the_limit_names_the_command(visit):
+    ui = visit()
+    ui.go("transfer")
+    ui.choose_file("big.xlsx", as_excel_saves(["key"]) + random.Random(1).randbytes(4_500_000))
+
+    ui.shows("factkeep import big.xlsx --project default")
+
+
+@pytest.mark.parametrize("ending", ["stop", "lost reply"])
+def test_an_interrupted_import_says_what_is_written_and_goes_on(visit, admin, monkeypatch, ending):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 10)
+    ui = visit()
+    ui.go("transfer")
+    ui.choose_file("a.csv", ("user,key,value\n" + "".join(f"u,k{n},v\n" for n in range(35))).encode())
+    ui.shows("Nothing is written yet")
+    sent = []
+
+    def lose_replies_after_the_first(route):
+        sent.append(reply := route.fetch())
+        if len(sent) == 1:
+            route.fulfill(response=reply)
+        elif ending == "lost reply":
+            route.abort()
+
+    ui.page.route(IMPORT, lose_replies_after_the_first)
+    ui.press("Import 35 records")
+    if ending == "stop":
+        while len(sent) < 2:
+            ui.page.wait_for_timeout(20)
+        ui.press("Stop")
+    ui.shows("Records written so far: 10, and perhaps more")
+    expect(ui.page.locator("body")).not_to_contain_text("Nothing is written yet")
+    assert len(values(admin)) == 20
 
     ui.page.unroute(IMPORT)
-    ui.page.route(IMPORT, lambda route: route.abort(), times=1)
-    ui.press("Import 50 records")
+    ui.press("Continue the import")
     ui.shows("The import is finished.")
-    assert values(admin, q="k49") == {"k49": rows[49]["value"]}
+    assert len(values(admin)) == 35
+
+
+def test_mem0s_export_is_imported(visit, admin, clock):
+    clock.now = max(clock.now, 1_800_000_000)
+    ui = visit()
+    ui.go("transfer")
+    ui.choose_file("mem0.json", (Path(__file__).parents[1] / "transfer/data/mem0.json").read_bytes())
+    ui.press("Import 4 records")
+    ui.shows("The import is finished.")
+    assert "Name is Ivan Petrov" in values(admin, user="ivan").values()
 
 
 def test_a_workbook_goes_out_and_comes_back_into_another_project(visit, site, admin, ivan):
@@ -108,12 +214,12 @@ def test_a_full_backup_brings_back_a_deleted_project(visit, site, admin):
     ui = visit()
     ui.go("transfer")
     ui.field("What to export").select_option("everything")
+    ui.shows("A backup leaves out keys, history")
     backup = ui.download()
     admin.until_done("DELETE", "/v1/admin/projects/shop")
     ui.page.reload()
     ui.choose_file(*backup)
-    ui.page.get_by_text("More options", exact=True).click()
-    ui.field("This file is a full backup").check()
+    expect(ui.page.locator(".figures")).to_have_text(re.compile(r"New\s*1\s*Projects\s*1\s*Agents\s*1"))
     ui.press("Import 1 record")
     ui.shows("The import is finished.")
     assert ok(admin.send("GET", "/v1/admin/projects/shop/agents/bot"))["memory_enabled"]

@@ -93,7 +93,7 @@ function Changes({ title, rows, count, open }) {
     <tr>
       <${RowNumber} ...${change} />
       <td><span class="key">${change.key}</span><div class="note">${owner(change)}</div></td>
-      ${!onlyNew && html`<td>${change.exists ? side(change, "old") : html`<em>${change.status === "stale" ? t("Deleted") : "—"}</em>`}</td>`}
+      ${!onlyNew && html`<td>${change.exists ? side(change, "old") : html`<em>${change.status === "stale" ? t("No longer exists") : "—"}</em>`}</td>`}
       <td>${side(change, "new")}</td>
     </tr>
   `;
