@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from factkeep.files import reading
-from tests.console.driver import P, add, stored
+from tests.console.driver import add, stored
 from tests.support.site import ok
 from tests.transfer.workbooks import as_excel_saves, workbook
 
@@ -124,7 +124,9 @@ def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(visit, a
 
 def test_json_lines_larger_than_a_request_keep_their_numbers_and_row_numbers(visit, admin):
     noise = random.Random(1)
-    rows = [{"user": "u", "key": f"k{n}", "value": noise.randbytes(100_000).hex()} for n in range(50)]
+    rows = [
+        {"user": "u", "key": f"k{n}", "value": noise.randbytes(100_000).hex()} for n in range(50)
+    ]
     content = "".join(json.dumps(row) + "\n" for row in rows)
     content += '{"user": "u", "key": "exact", "value": 1.10}\n'
     ui = visit()
@@ -152,7 +154,9 @@ def test_an_interrupted_import_says_what_is_written_and_goes_on(visit, admin, mo
     monkeypatch.setattr(reading, "BATCH_ROWS", 10)
     ui = visit()
     ui.go("transfer")
-    ui.choose_file("a.csv", ("user,key,value\n" + "".join(f"u,k{n},v\n" for n in range(35))).encode())
+    ui.choose_file(
+        "a.csv", ("user,key,value\n" + "".join(f"u,k{n},v\n" for n in range(35))).encode()
+    )
     ui.shows("Nothing is written yet")
     sent = []
 
@@ -183,7 +187,9 @@ def test_mem0s_export_is_imported(visit, admin, clock):
     clock.now = max(clock.now, 1_800_000_000)
     ui = visit()
     ui.go("transfer")
-    ui.choose_file("mem0.json", (Path(__file__).parents[1] / "transfer/data/mem0.json").read_bytes())
+    ui.choose_file(
+        "mem0.json", (Path(__file__).parents[1] / "transfer/data/mem0.json").read_bytes()
+    )
     ui.press("Import 4 records")
     ui.shows("The import is finished.")
     assert "Name is Ivan Petrov" in values(admin, user="ivan").values()
@@ -219,7 +225,9 @@ def test_a_full_backup_brings_back_a_deleted_project(visit, site, admin):
     admin.until_done("DELETE", "/v1/admin/projects/shop")
     ui.page.reload()
     ui.choose_file(*backup)
-    expect(ui.page.locator(".figures")).to_have_text(re.compile(r"New\s*1\s*Projects\s*1\s*Agents\s*1"))
+    expect(ui.page.locator(".figures")).to_have_text(
+        re.compile(r"New\s*1\s*Projects\s*1\s*Agents\s*1")
+    )
     ui.press("Import 1 record")
     ui.shows("The import is finished.")
     assert ok(admin.send("GET", "/v1/admin/projects/shop/agents/bot"))["memory_enabled"]

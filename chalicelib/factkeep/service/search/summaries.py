@@ -8,6 +8,7 @@ from msgspec import Struct
 from factkeep.service.domain.clock import seconds
 from factkeep.service.domain.facts import Fact, MemoryType
 from factkeep.service.domain.keys import normalized_key
+from factkeep.service.search.stated_name import states_name
 
 _SHORT_CHARS = 160
 _KINDS = {"procedural": 2, "semantic": 3, "episodic": 4}
@@ -56,9 +57,8 @@ def summarize(ref: str, fact: Fact) -> FactSummary:
 def _priority(fact: Fact, chars: int) -> int:
     """The name, other basics, rules, facts, events. Within each, short first, then new first."""
     who = _WHO.fullmatch(normalized_key(fact.key))
-    kind = (
-        (0 if who["name"] else 1)
-        if who
-        else _KINDS["episodic" if fact.is_event else fact.memory_type]
-    )
+    if (who and who["name"]) or states_name(fact):
+        kind = 0
+    else:
+        kind = 1 if who else _KINDS["episodic" if fact.is_event else fact.memory_type]
     return (kind << 16 | chars // _SHORT_CHARS) * 2**96 - int(fact.version, 16)

@@ -48,7 +48,8 @@ async function nextPart(file, start) {
   let end, packed;
   try {
     end = await partEnd(file, start);
-    if (end - start <= UNPACKED_BYTES) packed = await through(file.slice(start, end), new CompressionStream("gzip")).blob();
+    if (end - start <= UNPACKED_BYTES)
+      packed = await through(file.slice(start, end), new CompressionStream("gzip")).blob();
   } catch {
     throw new ApiError(400, { code: "file_changed" });
   }
@@ -63,7 +64,11 @@ export async function readFile(file, options, { signal, onProgress }) {
   let position;
   do {
     const { end, data } = await nextPart(file, start);
-    const reply = await step("import/read", { ...options, data, gzip: true, position, last: end === file.size }, signal);
+    const reply = await step(
+      "import/read",
+      { ...options, data, gzip: true, position, last: end === file.size },
+      signal,
+    );
     read.batches.push(...reply.batches.map((batch) => ({ ...batch, records: new Blob([decode(batch.records)]) })));
     read.problems.push(...reply.problems.slice(0, MOST_LISTED - read.problems.length));
     read.notes.push(...reply.notes);

@@ -2,7 +2,9 @@
 import { language, t } from "./i18n.js";
 
 export const backupLeavesOut = () =>
-  t("A backup leaves out keys, history, deleted records, proposals and the audit log. After a restore, issue new keys.");
+  t(
+    "A backup leaves out keys, history, deleted records, proposals and the audit log. After a restore, issue new keys.",
+  );
 
 export const fieldName = (field) =>
   ({
@@ -53,12 +55,17 @@ export const explainFile = ({ code }) =>
 
 export const explainNote = ({ code, sheet, count: n, message }) =>
   ({
-    no_header: t("The sheet “{sheet}” is left out, since it has no header with “Key” and “Value”. Rows in it: {n}.", { sheet, n }),
+    no_header: t("The sheet “{sheet}” is left out, since it has no header with “Key” and “Value”. Rows in it: {n}.", {
+      sheet,
+      n,
+    }),
     hidden_sheet: t("The sheet “{sheet}” is left out, since it is hidden. Rows in it: {n}.", { sheet, n }),
     above_header: sheet
       ? t("Rows above the header of the sheet “{sheet}” are left out: {n}.", { sheet, n })
       : t("Rows above the header are left out: {n}.", { n }),
-    several_lines: t("Rows with a cell of several lines: {n}. If that is a surprise, look for a stray double quote.", { n }),
+    several_lines: t("Rows with a cell of several lines: {n}. If that is a surprise, look for a stray double quote.", {
+      n,
+    }),
     relations: t("mem0's graph relations are left out: {n}.", { n }),
   })[code] ?? message;
 
@@ -93,7 +100,9 @@ export function explainRow({ code, field, message, first, sheet }) {
   // The service's English names the very cell, which says more than these do.
   const general = language.get() !== "en" && {
     bad_json: t("This is not valid JSON."),
-    bad_cell: t("A cell shows an error, a formula with no result, or a number of more than 15 digits. Type it as text."),
+    bad_cell: t(
+      "A cell shows an error, a formula with no result, or a number of more than 15 digits. Type it as text.",
+    ),
     merged: t("Cells are merged across rows. Unmerge them, and fill in each row."),
     no_heading: t("A cell lies in a column that has no heading."),
     open_quote: t("A cell starts with a double quote that is not closed in this row."),

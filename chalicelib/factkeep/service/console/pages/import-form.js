@@ -50,7 +50,9 @@ export function Columns({ columns, form, open }) {
       ${
         names.length > 0 &&
         hasHeader &&
-        html`<div><${Button} onClick=${skip}>${t("Skip these columns: {names}", { names: names.join(", ") })}<//></div>`
+        html`
+          <div><${Button} onClick=${skip}>${t("Skip these columns: {names}", { names: names.join(", ") })}<//></div>
+        `
       }
     <//>
   `;

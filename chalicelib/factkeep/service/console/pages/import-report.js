@@ -24,23 +24,61 @@ export function Report(report) {
     <${Notice} kind=${counts.bad ? "bad" : "good"} role=${counts.bad ? "alert" : "status"}>${verdict(report)}<//>
     ${
       notes.length > 0 &&
-      html`<${Notice} kind="warn">${notes.map((note) => html`<p>${explainNote(note)}</p>`)}<//>`
+      html`
+        <${Notice} kind="warn">
+          ${notes.map(
+            (note) => html`
+              <p>${explainNote(note)}</p>
+            `,
+          )}
+        <//>
+      `
     }
     ${
       backup &&
-      html`<p class="hint">${t("This is a full backup: each record goes to its own project.")} ${backupLeavesOut()}</p>`
+      html`
+        <p class="hint">${t("This is a full backup: each record goes to its own project.")} ${backupLeavesOut()}</p>
+      `
     }
     ${
       counts.bad
-        ? html`<${Problems} problems=${problems} count=${counts.bad} />`
+        ? html`
+            <${Problems} problems=${problems} count=${counts.bad} />
+          `
         : html`
             <${Figures} counts=${counts} />
-            ${written && repeated && html`<p class="hint">${t("What an interrupted request wrote is counted as already the same.")}</p>`}
-            <${Changes} title=${t("Changed or gone since the export: left as they are")} rows=${changes.stale} count=${counts.stale} open />
+            ${
+              written &&
+              repeated &&
+              html`
+                <p class="hint">${t("What an interrupted request wrote is counted as already the same.")}</p>
+              `
+            }
+            <${Changes}
+              title=${t("Changed or gone since the export: left as they are")}
+              rows=${changes.stale}
+              count=${counts.stale}
+              open
+            />
             <${Changes} title=${t("Agents' settings")} rows=${changes.agent} open />
-            <${Changes} title=${written ? t("Overwritten") : t("Will be overwritten")} rows=${changes.updated} count=${counts.updated} open=${!written} />
-            <${Changes} title=${t("Different, left as they are")} rows=${changes.skipped} count=${counts.skipped} open=${!written} />
-            <${Changes} title=${t("New records, as they were read")} rows=${changes.created} count=${counts.created} open=${!written} />
+            <${Changes}
+              title=${written ? t("Overwritten") : t("Will be overwritten")}
+              rows=${changes.updated}
+              count=${counts.updated}
+              open=${!written}
+            />
+            <${Changes}
+              title=${t("Different, left as they are")}
+              rows=${changes.skipped}
+              count=${counts.skipped}
+              open=${!written}
+            />
+            <${Changes}
+              title=${t("New records, as they were read")}
+              rows=${changes.created}
+              count=${counts.created}
+              open=${!written}
+            />
           `
     }
   `;
@@ -60,26 +98,69 @@ function Figures({ counts }) {
     [t("Agents left as they are"), counts.agents_kept],
     [t("Messages"), counts.messages],
   ].filter(([, count]) => count > 0);
-  const figure = ([label, n]) => html`<div><dt>${label}</dt><dd>${t("{n}", { n })}</dd></div>`;
-  return figures.length > 0 && html`<dl class="figures">${figures.map(figure)}</dl>`;
+  const figure = ([label, n]) => html`
+    <div>
+      <dt>${label}</dt>
+      <dd>${t("{n}", { n })}</dd>
+    </div>
+  `;
+  return (
+    figures.length > 0 &&
+    html`
+      <dl class="figures">${figures.map(figure)}</dl>
+    `
+  );
 }
 
-const RowNumber = ({ row, sheet }) => html`<td>${row}${sheet && html`<div class="note">${sheet}</div>`}</td>`;
+const RowNumber = ({ row, sheet }) => html`
+  <td>
+    ${row}${
+      sheet &&
+      html`
+        <div class="note">${sheet}</div>
+      `
+    }
+  </td>
+`;
 
 const Listing = ({ label, kind, headings, listed, count, children }) => html`
   <div class="scrolls" tabindex="0" role="group" aria-label=${label}>
     <table class=${`plain ${kind}`}>
-      <thead><tr>${headings.map((heading) => html`<th scope="col">${heading}</th>`)}</tr></thead>
+      <thead>
+        <tr>
+          ${headings.map(
+            (heading) => html`
+              <th scope="col">${heading}</th>
+            `,
+          )}
+        </tr>
+      </thead>
       <tbody>${children}</tbody>
     </table>
   </div>
-  ${count > listed && html`<p class="hint">${t("Only the first {n} are listed.", { n: listed })}</p>`}
+  ${
+    count > listed &&
+    html`
+      <p class="hint">${t("Only the first {n} are listed.", { n: listed })}</p>
+    `
+  }
 `;
 
 function Problems({ problems, count }) {
-  const row = (problem) => html`<tr><${RowNumber} ...${problem} /><td>${explainRow(problem)}</td></tr>`;
+  const row = (problem) => html`
+    <tr>
+      <${RowNumber} ...${problem} />
+      <td>${explainRow(problem)}</td>
+    </tr>
+  `;
   return html`
-    <${Listing} label=${t("Rows with errors")} kind="problems" headings=${[t("Row"), t("Problem")]} listed=${problems.length} count=${count}>
+    <${Listing}
+      label=${t("Rows with errors")}
+      kind="problems"
+      headings=${[t("Row"), t("Problem")]}
+      listed=${problems.length}
+      count=${count}
+    >
       ${problems.map(row)}
     <//>
   `;
@@ -92,8 +173,24 @@ function Changes({ title, rows, count, open }) {
   const row = (change) => html`
     <tr>
       <${RowNumber} ...${change} />
-      <td><span class="key">${change.key}</span><div class="note">${owner(change)}</div></td>
-      ${!onlyNew && html`<td>${change.exists ? side(change, "old") : html`<em>${change.status === "stale" ? t("No longer exists") : "—"}</em>`}</td>`}
+      <td>
+        <span class="key">${change.key}</span>
+        <div class="note">${owner(change)}</div>
+      </td>
+      ${
+        !onlyNew &&
+        html`
+          <td>
+            ${
+              change.exists
+                ? side(change, "old")
+                : html`
+                    <em>${change.status === "stale" ? t("No longer exists") : "—"}</em>
+                  `
+            }
+          </td>
+        `
+      }
       <td>${side(change, "new")}</td>
     </tr>
   `;
@@ -115,7 +212,12 @@ const side = ({ differences }, which) =>
   differences.map(
     (difference) => html`
       <div class="import-text">
-        ${difference.field !== "value" && html`<span class="note">${fieldName(difference.field)}: </span>`}${difference[which] ?? "—"}
+        ${
+          difference.field !== "value" &&
+          html`
+            <span class="note">${fieldName(difference.field)}:</span>
+          `
+        }${difference[which] ?? "—"}
       </div>
     `,
   );

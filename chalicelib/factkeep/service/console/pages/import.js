@@ -75,7 +75,9 @@ export function Import({ me, project, reloadProjects }) {
     if (written.current) written.current.repeated = true;
     else written.current = emptyWrite(check.result);
     setBegun(true);
-    write.start((controls) => writeRecords(...job, written.current, controls).finally(() => backup && reloadProjects()));
+    write.start((controls) =>
+      writeRecords(...job, written.current, controls).finally(() => backup && reloadProjects()),
+    );
   }
   function choose(next) {
     // A mended file keeps the options. Forcing was a decision about the rows that were listed.
@@ -103,13 +105,46 @@ export function Import({ me, project, reloadProjects }) {
     <${Card} title=${t("Import")} lead=${t("The whole file is checked first. Nothing is written until you confirm.")}>
       <fieldset class="stack" disabled=${write.busy}>
         <${FilePicker} file=${file} onFile=${choose} />
-        ${file ? html`<${Options} me=${me} form=${form} />` : html`<${Example} />`}
-        ${columns.length > 0 && html`<${Columns} columns=${columns} form=${form} open=${Boolean(check.error?.columns)} />`}
+        ${
+          file
+            ? html`
+                <${Options} me=${me} form=${form} />
+              `
+            : html`
+                <${Example} />
+              `
+        }
+        ${
+          columns.length > 0 &&
+          html`
+            <${Columns} columns=${columns} form=${form} open=${Boolean(check.error?.columns)} />
+          `
+        }
       </fieldset>
-      ${(checking || write.busy) && html`<${Progress} ...${write.busy ? write.progress : check.progress} />`}
-      <${FileFailure} error=${write.error ?? check.error} file=${file} project=${project} retry=${check.error && startCheck} />
-      ${interrupted && html`<${Interrupted} counts=${written.current?.counts ?? {}} />`}
-      ${report && html`<${Report} ...${report} begun=${begun} />`}
+      ${
+        (checking || write.busy) &&
+        html`
+          <${Progress} ...${write.busy ? write.progress : check.progress} />
+        `
+      }
+      <${FileFailure}
+        error=${write.error ?? check.error}
+        file=${file}
+        project=${project}
+        retry=${check.error && startCheck}
+      />
+      ${
+        interrupted &&
+        html`
+          <${Interrupted} counts=${written.current?.counts ?? {}} />
+        `
+      }
+      ${
+        report &&
+        html`
+          <${Report} ...${report} begun=${begun} />
+        `
+      }
       ${
         (form.values.force || hasStale(check.result)) &&
         !write.busy &&
@@ -123,7 +158,12 @@ export function Import({ me, project, reloadProjects }) {
         `
       }
       <div class="row">
-        ${write.result && html`<${LinkButton} icon="memory" href=${link("memory")}>${t("Show the records")}<//>`}
+        ${
+          write.result &&
+          html`
+            <${LinkButton} icon="memory" href=${link("memory")}>${t("Show the records")}<//>
+          `
+        }
         ${
           (ready || write.busy || interrupted) &&
           html`
@@ -132,13 +172,19 @@ export function Import({ me, project, reloadProjects }) {
             <//>
           `
         }
-        ${write.busy && html`<${Button} kind="quiet" onClick=${write.stop}>${t("Stop")}<//>`}
+        ${
+          write.busy &&
+          html`
+            <${Button} kind="quiet" onClick=${write.stop}>${t("Stop")}<//>
+          `
+        }
       </div>
     <//>
   `;
 }
 
-const hasStale = (report) => Object.values(report?.changes ?? {}).some((rows) => rows.some((row) => row.status === "stale"));
+const hasStale = (report) =>
+  Object.values(report?.changes ?? {}).some((rows) => rows.some((row) => row.status === "stale"));
 
 function actionName({ counts }) {
   const n = counts.created + counts.updated;
@@ -156,13 +202,21 @@ function Interrupted({ counts: { created = 0, updated = 0 } }) {
 
 function FileFailure({ error, file, project, retry }) {
   const known = error && explainFile(error);
-  if (!known) return html`<${Failure} error=${error} retry=${error?.status !== 400 && retry} />`;
+  if (!known)
+    return html`
+      <${Failure} error=${error} retry=${error?.status !== 400 && retry} />
+    `;
   // The name is only shown, so one that a shell would misread is replaced.
   const name = /^[\p{L}\d][\p{L}\d._-]*$/u.test(file.name) ? file.name : "FILE";
   return html`
     <${Notice} kind="bad" role="alert">
       <p>${known}</p>
-      ${error.code === "too_large" && html`<p><code>${`factkeep import ${name} --project ${project}`}</code></p>`}
+      ${
+        error.code === "too_large" &&
+        html`
+          <p><code>${`factkeep import ${name} --project ${project}`}</code></p>
+        `
+      }
     <//>
   `;
 }
@@ -173,7 +227,12 @@ function Progress({ phase, done = 0 }) {
     <div class="stack tight">
       <div class="row spread">
         <span role="status">${label}</span>
-        ${phase && html`<span class="hint">${Math.floor(done * 100)}%</span>`}
+        ${
+          phase &&
+          html`
+            <span class="hint">${Math.floor(done * 100)}%</span>
+          `
+        }
       </div>
       <progress aria-label=${label} value=${done} />
     </div>
