@@ -8,7 +8,7 @@ import sys
 
 _ALL = (
     "speed search search_cost recall dynamodb load listing oversight importing interfaces "
-    "cold_start"
+    "adapters cold_start"
 )
 
 
