@@ -27,6 +27,8 @@ _MOST_PASSAGES = 200
 # Everyone searches a shared scope, so its larger jobs get a small share of a process's time.
 _SHARED_BURST_SECONDS = 2.0
 _SHARED_SHARE = 0.01
+# During a backlog, how often a search checks that the pending facts have a job.
+_LOOK_PAUSE = 5.0
 
 
 class Indexer:
@@ -37,6 +39,7 @@ class Indexer:
         self._clock = clock
         self._larger_job = threading.Lock()
         self._shared_rested_at = 0.0
+        self._next_look = Deadline(0)
 
     def fill(
         self, cache: ScopeCache, embedding: Deadline, reading: Deadline, *, backlogs: bool
@@ -124,14 +127,16 @@ class Indexer:
 
     def _leave_to_maintenance(self, cache: ScopeCache) -> None:
         """Facts that no job will embed were saved under another model, or under none."""
-        for summary in cache.next_pending(1):
-            if not (cache.reindex_requested or summary.embedded):
+        unstarted = [summary for summary in cache.next_pending(1) if not summary.embedded]
+        if not unstarted or cache.reindex_requested or not self._next_look.passed:
+            return
+        space, now = cache.space, self._clock()
+        with suppress(Busy, Unavailable):
+            if self._facts.journal.awaits_embedding(space, unstarted[0].version, now):
+                self._next_look = Deadline(_LOOK_PAUSE)
+            else:
+                self._vectors.request_reindex(space, cache.position)
                 cache.reindex_requested = True
-                with suppress(Busy, Unavailable):
-                    if not self._facts.journal.awaits_embedding(
-                        cache.space, summary.version, self._clock()
-                    ):
-                        self._vectors.request_reindex(cache.space, cache.position)
 
 
 def _passages(summaries: Sequence[FactSummary]) -> int:
