@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from factkeep.service.domain.clock import Clock, Deadline
+from factkeep.service.domain.errors import DiskFull
 from factkeep.service.storage.work_queue import JobKey, WorkQueue
 
 Handler = Callable[[Sequence[JobKey], Deadline], bool]
@@ -114,6 +115,8 @@ def isolating(
     """Halves a batch that fails, until only the jobs that fail by themselves are left."""
     with _noting_failure(name, outcome):
         return handler(jobs, deadline)
+    if isinstance(outcome.failures[name], DiskFull):
+        return False
     half = len(jobs) // 2
     parts = (jobs[:half], jobs[half:]) if half else ()
     return all(

@@ -97,6 +97,9 @@ def _size(write: Write) -> int:
 
 
 def _adds(group: Sequence[Write]) -> bool:
-    """Whether it saves something. Erasure's own bookkeeping advances no journal."""
-    kinds = set(map(type, group))
-    return Advance in kinds and Delete not in kinds
+    """Whether it saves something. Forgetting's own records are small, or replace an item."""
+    return not any(isinstance(write, Delete) for write in group) and any(
+        isinstance(write, Advance)
+        or (_size(write) > 2 * _ROW_BYTES and not isinstance(write.expect, str))
+        for write in group
+    )
