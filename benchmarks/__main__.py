@@ -8,8 +8,7 @@ import sys
 
 _ALL = (
     "speed search search_cost recall dynamodb load listing oversight importing interfaces "
-    "adapters cold_start"
-_ALL += " background fan_out"
+    "adapters cold_start background fan_out"
 )
 
 
