@@ -39,6 +39,7 @@ def fill(site):
     site.admin.until_done("DELETE", "/v1/admin/projects/gone")
     ok(site.admin.send("PUT", f"{SHOP}/agents/idle", {"scopes": {"project": "read"}}))
     pinned = site.issue(role="agent", project="shop", agent="bot", user="olga", name="pinned")
+    _fill_oversight(site)
     return {
         "agent": bot.key,
         "pinned": pinned.key,
@@ -47,11 +48,31 @@ def fill(site):
     }
 
 
+def _fill_oversight(site):
+    proposer = site.agent("shop", "proposer", {"project": "propose"}, writes_per_minute=8)
+    for key in ("approved", "waiting", "tip"):
+        proposer.at("иван#1").save(key, "proposed", append=key == "tip")
+    oldest = site.admin.get(f"{SHOP}/proposals")["proposals"][-1]
+    site.admin.post(f"{SHOP}/proposals/{oldest['id']}/approve", {})
+    site.admin.post(f"{SHOP}/export", {"user": "иван#1"})
+    site.issue(role="viewer", project="shop", expires_at="2100-01-01T00:00:00Z")
+    revoked = site.admin.post("/v1/admin/keys", {"role": "admin"})
+    ok(site.admin.send("DELETE", f"/v1/admin/keys/{revoked['id']}"))
+    # Reading usage stores what has been counted.
+    site.admin.get(f"{SHOP}/usage")
+
+
 def look(site, credentials):
     """What admins and agents are shown, by call."""
     admin = site.caller(credentials["project admin"])
     paths = [f"{SHOP}/facts", f"{SHOP}/deleted", f"{SHOP}/agents", SHOP]
     seen = {path: site.admin.get(path) for path in paths} | {"keys": admin.get("/v1/admin/keys")}
+    for key in seen["keys"]["keys"]:
+        # Looking is a use.
+        del key["last_used_at"]
+    seen["proposals"] = admin.get(f"{SHOP}/proposals")
+    seen["audit"] = admin.get("/v1/admin/audit")
+    seen["usage"] = admin.get(f"{SHOP}/usage")["usage"]
     for fact in seen[paths[0]]["facts"] + seen[paths[1]]["facts"]:
         seen[f"history of {fact['key']}"] = site.admin.get(f"{SHOP}/facts/{fact['id']}/history")
     for name, query in (("key", {"q": "елк"}), ("user", {"user": "иван#1"})):

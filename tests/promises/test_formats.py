@@ -86,7 +86,7 @@ def test_an_earlier_export_is_imported_whole(folder, site):
         names = ("type", "project", "agent", "scope", "user", "thread", "key")
         # These say which release and which store the file came from.
         own = {"format": None, "export_stamp": None}
-        kept = (record | own for record in found if record.get("type") != "end")
+        kept = (record | own for record in found if record.get("type") not in ("end", "proposal"))
         return {repr([record.get(name) for name in names]): record for record in kept}
 
     content = (folder / "export.jsonl").read_bytes()

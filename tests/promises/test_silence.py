@@ -62,6 +62,10 @@ def say_secrets_everywhere(site):
     with socket.create_connection(("127.0.0.1", urlsplit(site.url).port)) as raw:
         raw.sendall(f"{SECRET} /{SECRET} {SECRET}\r\n\r\n".encode())
         assert b" 400 " in raw.recv(1_000)
+    site.agent(agent="proposer", scopes={"project": "propose"}).at(SECRET).save(SECRET, SECRET)
+    [proposal] = admin.get(f"{P}/proposals")["proposals"]
+    admin.post(f"{P}/proposals/{proposal['id']}/approve", {"value": SECRET})
+    assert SECRET not in admin.send("GET", "/metrics").text + str(admin.get(f"{P}/usage"))
     admin.post(f"{P}/erase", {"user": SECRET})
     return [ADMIN_KEY, bot.key, token]
 

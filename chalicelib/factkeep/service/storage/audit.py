@@ -1,7 +1,7 @@
 """The audit log as items.
 
-Each action's events lie in one partition, by time, and `by_time` lists those of each project. An event that
-names a user also has a link under that user, through which erasure finds it.
+Each action's events lie in one partition, by time, and `by_time` lists those of each project. An
+event that names a user also has a link under that user, through which erasure finds it.
 """
 
 import heapq
