@@ -54,6 +54,13 @@ def test_mem0s_memories_get_the_same_keys_in_any_layout(files):
         assert files.load(file).counts.unchanged == 4
 
 
+def test_a_key_is_made_of_whole_words_and_a_memory_needs_a_text(files):
+    files.load([{"id": "1", "memory": "Чаи\u0306 без сахара", "user_id": "u"}])
+
+    assert list(by_words(files)) == ["чай_без_сахара"]
+    assert "value_required" in files.problems([{"id": "2", "memory": None, "user_id": "u"}])[1]
+
+
 def test_a_memory_of_no_user_is_shared_only_when_told(files):
     file = [{"id": "1", "memory": "Be brief", "agent_id": "a"}, {"memory": "Hi", "run_id": "r"}]
 

@@ -173,8 +173,9 @@ def test_columns_of_any_name_can_be_mapped(files):
     }
 
 
-def test_a_markdown_fence_is_a_line_that_is_not_json(files):
-    problems = files.problems('```json\n{"user": "u", "key": "k", "value": 1}\n```\n')
+@pytest.mark.parametrize("first", ["```json", "// facts"])
+def test_a_fence_or_a_comment_is_a_line_that_is_not_json(files, first):
+    problems = files.problems(first + '\n{"user": "u", "key": "k", "value": 1}\n```\n')
 
     assert list(problems) == [1, 3] and "not valid JSON" in problems[1]
 

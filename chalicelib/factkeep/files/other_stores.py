@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from hashlib import blake2s
 from typing import Any
+from unicodedata import normalize
 
 from factkeep.files.words import quoted
 from factkeep.service.domain import jsontext
@@ -24,7 +25,7 @@ def record_from(item: dict[str, Any], namespaces: Sequence[str]) -> dict[str, An
     """None where the item is from neither store."""
     if isinstance(item.get("namespace"), list):
         record = _from_langgraph(item, namespaces)
-    elif isinstance(item.get("memory"), str) and "key" not in item:
+    elif "key" not in item and ("memory" in item or {"hash", "user_id"} <= item.keys()):
         record = _from_mem0(item)
     else:
         return None
@@ -34,13 +35,13 @@ def record_from(item: dict[str, Any], namespaces: Sequence[str]) -> dict[str, An
 
 
 def _from_mem0(item: dict[str, Any]) -> dict[str, Any]:
-    text, user = item["memory"], item.get("user_id")
+    text, user = item.get("memory"), item.get("user_id")
     metadata = item.get("metadata")
     notes = dict(metadata) if isinstance(metadata, dict) else {}
     notes["categories"] = item.get("categories") or notes.get("categories")
     last_day = item.get("expiration_date")
     return {
-        "key": _readable_key(text, item.get("id") or text),
+        "key": _readable_key(_text(text), item.get("id") or text),
         "value": text,
         "user": user,
         # mem0 finds a user's memory in every run, so only one with no user stays in its run.
@@ -99,7 +100,8 @@ def _unwrapped(value: Any) -> Any:
 
 def _readable_key(text: str, identity: object) -> str:
     """The text's first words, and a digest of its id that keeps similar texts apart."""
-    first = [word[:_KEY_WORD_CHARS] for word in _WORD.findall(text[:500].lower())[:_KEY_WORDS]]
+    found = _WORD.findall(normalize("NFC", text[:500]).lower())
+    first = [word[:_KEY_WORD_CHARS] for word in found[:_KEY_WORDS]]
     digest = blake2s(str(identity).encode(), digest_size=4).hexdigest()
     return re.sub("['’]", "", "_".join([*first, digest]))
 

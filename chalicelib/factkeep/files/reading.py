@@ -127,8 +127,8 @@ class Reader(Findings):
 
 
 def _is_json(start: str) -> bool:
-    """A Markdown fence counts, so that it is reported as the line that is not JSON."""
-    if start.startswith("```"):
+    """Even under a Markdown fence or a comment, which is then the line that is not JSON."""
+    if start.startswith(("```", "#", "//")):
         start = start.partition("\n")[2].lstrip()
     return start.startswith("{") or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "]"))
 

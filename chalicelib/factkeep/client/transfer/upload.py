@@ -7,6 +7,7 @@ import sqlite3
 import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import IO, Any, Literal
@@ -59,7 +60,7 @@ def import_file(
         reader = Reader(reading)
         size, batches = max(1, file.seek(0, os.SEEK_END)), 0
         file.seek(0)
-        for item in reader.batches(file):
+        for item in _one_ahead(reader.batches(file)):
             if isinstance(item, RowProblem):
                 job.counts.update(rows=1, bad=1)
                 job.list_problem(item)
@@ -192,6 +193,15 @@ class _Import:
             where = f"row {first_row}" + (f" of {first_sheet!r}" if first_sheet != sheet else "")
             message = f"The same fact is in {where}, with other content. Keep one of the two."
             self.list_problem(RowProblem(row, sheet, "duplicate", message))
+
+
+def _one_ahead(items: Iterator[Batch | RowProblem]) -> Iterator[Batch | RowProblem]:
+    """Reads the next batch while the service checks this one."""
+    with ThreadPoolExecutor(1, "read") as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 @contextmanager

@@ -26,4 +26,4 @@ def states_name(fact: Fact) -> bool:
     text = str(fact.value, "utf-8")
     if text.startswith("{"):
         return bool(_PROFILE_KEY.search(fact.key) and _NAME_FIELD.search(text))
-    return bool(_SENTENCE.match(text))
+    return bool(_SENTENCE.match(text.replace("\xa0", " ")))

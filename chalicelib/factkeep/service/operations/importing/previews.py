@@ -1,7 +1,7 @@
 """Old beside new, short enough for a table."""
 
 from collections.abc import Mapping
-from os.path import commonprefix
+from itertools import takewhile
 from typing import Any
 
 from msgspec import Raw
@@ -24,7 +24,8 @@ def _difference(field: str, old: Any, new: Any) -> Difference:
         # The text "5" has become the number 5, or the other way round.
         before, after = jsontext.encode(old).decode(), jsontext.encode(new).decode()
     # A long text is shown from where it starts to differ.
-    same = len(commonprefix([before or "", after or ""]))  # noqa: RUF071
+    pairs = zip(before or "", after or "", strict=False)
+    same = sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1], pairs))
     start = same - _LEAD_CHARS if same > _CHARS - _LEAD_CHARS else 0
     return {"field": field, "old": _cut(before, start), "new": _cut(after, start)}
 
