@@ -5,12 +5,14 @@
     python examples/customer_service.py ivan
 
 Tell it your name, end with Ctrl-D, and start it again. Then ask it to forget you.
+With `conversations` on for the agent, it also recalls what was said, and learns facts as it ends.
 """
 
 import argparse
 import os
 import sys
 import uuid
+from functools import partial
 from typing import Any
 
 from openai import OpenAI
@@ -28,15 +30,25 @@ def answer(client: OpenAI, model: str, memory: Memory, history: list[Any], quest
     toolkit = memory.toolkit("openai-responses")
     system = f"{ROLE}\n\n{toolkit.instructions}\n\n{memory.context(question).text}"
     history.append({"role": "user", "content": question})
+    turn, forgets = len(history) - 1, False
     for _ in range(MOST_STEPS):
         reply = client.responses.create(
             model=model, instructions=system, input=history, tools=toolkit.tools
         )
         results = memory.run_all(reply.output)
         history += [*reply.output, *results]
+        forgets |= any(getattr(item, "name", "") == "delete_memory" for item in reply.output)
         if not results:
+            # A request to forget may repeat the very thing, so that turn is not recorded.
+            if toolkit.conversations and not forgets:
+                memory.record(history[turn:])
             return reply.output_text
     return "Sorry, I could not finish that. Please ask again."
+
+
+def extract(client: OpenAI, model: str, prompt: str, schema: dict[str, Any]) -> str:
+    shape: Any = {"type": "json_schema", "name": "facts", "schema": schema, "strict": True}
+    return client.responses.create(model=model, input=prompt, text={"format": shape}).output_text
 
 
 def main() -> None:
@@ -56,6 +68,8 @@ def main() -> None:
         for line in sys.stdin:
             if question := line.strip():
                 print(answer(client, options.model, memory, history, question), flush=True)
+        if memory.toolkit().conversations:
+            memory.learn(partial(extract, client, options.model))
 
 
 if __name__ == "__main__":

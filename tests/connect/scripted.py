@@ -52,6 +52,11 @@ def _next_step(request):
             results.append(_text(item["result"]))
         elif item.get("role") == "tool" or item.get("type") == "function_call_output":
             results.append(_text(item.get("content") or item["output"]))
+    if "<new_messages>" in said:
+        found = re.findall(r'user: "(I live in (\w+))', said.partition("<new_messages>")[2])
+        return json.dumps(
+            {"facts": [{"key": "city", "value": c, "quote": q} for q, c in found]}
+        ), []
     step = decide(said, results) if request.get("tools") else "I have no memory."
     if isinstance(step, str):
         return step, []
@@ -74,7 +79,7 @@ def _responses(text, calls):
     output = [
         {"type": "function_call", "id": id, "call_id": id, "name": name, "arguments": json.dumps(a)}
         for id, name, a in calls
-    ] or [{"type": "message", "id": "m", "role": "assistant", "content": words}]
+    ] or [{"type": "message", "id": uuid.uuid4().hex, "role": "assistant", "content": words}]
     output = [item | {"status": "completed"} for item in output]
     fixed = {"parallel_tool_calls": True, "tool_choice": "auto", "tools": [], "created_at": 1}
     return {"object": "response", "status": "completed", "output": output, **fixed}

@@ -142,6 +142,16 @@ def test_an_adapters_example_recalls_the_name(example, name):
     assert example(name)[-1] == "You are Ivan."
 
 
+def test_the_shop_records_its_turns_and_learns_from_them(example, site, memory, model):
+    site.agent(conversations=True)
+    example("customer_service.py", "ivan", typed="I live in Kazan\nPlease forget my kettle\n")
+    assert memory.bind("ivan").get("city") == "Kazan"
+    assert not memory.bind("ivan").search("kettle").messages
+    model.requests.clear()
+    example("customer_service.py", "ivan", typed="Do you deliver to Kazan?\n")
+    assert 'user "I live in Kazan"' in model.requests[0]["instructions"]
+
+
 def test_the_shop_greets_a_returning_customer_and_forgets_on_request(example):
     def visit(customer, typed=""):
         return example("customer_service.py", customer, typed=typed)[0]

@@ -42,6 +42,7 @@ ANYONE = STRANGERS | ALL_READERS | AGENTS | {"agent pinned to another user", "an
 P = "/v1/admin/projects/{project}"
 _LINE = b'{"scope": "project", "key": "imported", "value": 1}\n'
 _FILE = {"records": [{"scope": "project", "key": "imported", "value": 1}]}
+_NONE = {"facts": []}
 _CALL = {"name": "retrieve_memory", "arguments": {"key": "k"}}
 
 # Who is let in, and a body that works for them.
@@ -60,6 +61,12 @@ MATRIX = {
         {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": _CALL},
     ),
     "DELETE /v1/thread": (AGENTS, None),
+    "POST /v1/messages": (AGENTS, {"messages": [{"role": "user", "content": "secret"}]}),
+    "POST /v1/extractions": (AGENTS | VIEWING_AGENTS, {}),
+    "POST /v1/extractions/apply": (
+        AGENTS,
+        lambda fact: {"ticket": fact["ticket"], "output": _NONE},
+    ),
     "POST /v1/tokens": (AGENT_KEYS, {"user": "ivan"}),
     "GET /v1/admin/me": (ALL_READERS, None),
     "GET /v1/admin/keys": (ALL_READERS, None),
@@ -81,6 +88,11 @@ MATRIX = {
     f"GET {P}/agents/{{agent}}": (READERS, None),
     f"PUT {P}/agents/{{agent}}": (PROJECT, {"memory_enabled": False}),
     f"DELETE {P}/agents/{{agent}}": (PROJECT, None),
+    f"GET {P}/conversations": (READERS, None),
+    f"GET {P}/conversations/users": (READERS, None),
+    f"GET {P}/conversations/messages": (READERS, None),
+    f"POST {P}/conversations/delete": (PROJECT, {"user": "ivan", "thread": "t"}),
+    f"GET {P}/facts/{{id}}/messages": (READERS, None),
     f"GET {P}/deleted": (READERS, None),
     f"GET {P}/facts": (READERS, None),
     f"POST {P}/facts": (PROJECT, {"scope": "project", "key": "new", "value": 1}),
@@ -98,6 +110,10 @@ MATRIX = {
     f"POST {P}/proposals/{{id}}/approve": (PROJECT, {}),
     f"POST {P}/proposals/{{id}}/reject": (PROJECT, {}),
     f"POST {P}/facts/{{id}}/restore": (PROJECT, lambda fact: {"version": fact["version"]}),
+}
+QUERIES = {
+    f"GET {P}/conversations": {"user": "ivan"},
+    f"GET {P}/conversations/messages": {"user": "ivan", "thread": "t"},
 }
 FILES = {
     "/console/{name}": "/console/index.html",
@@ -124,7 +140,7 @@ def credentials(site, admin, clock):
     def agent_key(**more):
         return site.issue(role="agent", project="shop", agent="bot", **more)
 
-    agent = site.agent("shop")
+    agent = site.agent("shop", conversations=True)
     site.agent("gone")
     keys = {
         "organization admin": admin.key,
@@ -170,6 +186,7 @@ def test_a_route_is_marked_for_viewers_only_if_it_changes_nothing(store):
     marked = {f"{route.method} {route.path}" for route in ROUTES if route.viewer}
     assert {row for row in marked if not row.startswith("GET")} == {
         "POST /v1/context",
+        "POST /v1/extractions",
         # It refuses a viewer tool by tool.
         "POST /v1/tools/{name}",
         "POST /v1/admin/export",
@@ -190,6 +207,10 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table,
         site.agent("shop", "spare")
         admin.post(f"{facts}/delete", {"ids": [fact["id"] for fact in admin.get(facts)["facts"]]})
         fact = admin.post(facts, {"scope": "user", "user": "ivan", "key": "k", "value": "secret"})
+        if "extractions" in row or "conversations" in row:
+            agent = credentials["agent"]
+            ok(stranger.send("POST", "/v1/messages", MATRIX["POST /v1/messages"][1], headers=agent))
+            fact |= ok(stranger.send("POST", "/v1/extractions", {}, headers=agent))
         key = admin.post("/v1/admin/keys", {"role": "admin", "project": "shop"})
         if "proposals" in row:
             proposer.save(f"secret {fact['version']}", 1)
@@ -211,7 +232,7 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table,
         call = prepared(row)
         before = rows(table)
         for kind in sorted(ANYONE - allowed):
-            response = stranger.send(*call, headers=credentials[kind])
+            response = stranger.send(*call, headers=credentials[kind], **QUERIES.get(row, {}))
             # Another project's key ids are not told from ids that do not exist.
             unseen = row == "DELETE /v1/admin/keys/{id}" and kind in ADMINS
             status = 401 if kind in STRANGERS else 404 if unseen else 403
@@ -219,7 +240,7 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table,
             assert "secret" not in response.text
         assert rows(table) == before, row
         for kind in sorted(allowed):
-            response = stranger.send(*call, headers=credentials[kind])
+            response = stranger.send(*call, headers=credentials[kind], **QUERIES.get(row, {}))
             assert (row, kind, response.status_code) == (row, kind, 200), response.text
             if call[0] != "GET":
                 call = prepared(row)

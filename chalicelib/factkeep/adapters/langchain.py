@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from typing import Any
 
 from langchain.agents.middleware import AgentMiddleware, ModelRequest
-from langchain_core.messages import AnyMessage, HumanMessage, SystemMessage, ToolMessage
+from langchain_core.messages import AIMessage, AnyMessage, HumanMessage, SystemMessage, ToolMessage
 from langchain_core.runnables import Runnable, RunnableLambda
 from langchain_core.tools import BaseTool, ToolException
 from langgraph.config import get_config
@@ -83,9 +83,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         context_chars: int = CONTEXT_CHARS,
         timeout: float = TIMEOUT,
         on_outage: OnOutage = "continue",
+        record: bool = True,
     ) -> None:
         self._memory: Callable[[], Memory] = lambda: current_memory(memory, identify)
-        self._turns = Turns(_FORMAT, Options(context_chars, timeout, on_outage))
+        self._turns = Turns(_FORMAT, Options(context_chars, timeout, on_outage, record))
 
     def wrap_model_call(self, request: ModelRequest[Any], handler: Callable[..., Any]) -> Any:
         return handler(_extended(request, wait(self._model_turn(request, self._memory()))))
@@ -94,6 +95,12 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
         self, request: ModelRequest[Any], handler: Callable[..., Awaitable[Any]]
     ) -> Any:
         return await handler(_extended(request, await self._model_turn(request, self._memory())))
+
+    def after_agent(self, state: Any, runtime: Any) -> None:
+        wait(self._record(state["messages"], self._memory()))
+
+    async def aafter_agent(self, state: Any, runtime: Any) -> None:
+        await self._record(state["messages"], self._memory())
 
     def wrap_tool_call(self, request: ToolCallRequest, handler: Callable[..., Any]) -> Any:
         call = request.tool_call
@@ -114,6 +121,10 @@ class MemoryMiddleware(AgentMiddleware[Any, Any]):
     async def _model_turn(self, request: ModelRequest[Any], memory: Memory) -> Turn:
         history = request.state["messages"] or request.messages
         return await _turn(self._turns, memory, history, request.messages)
+
+    async def _record(self, history: list[AnyMessage], memory: Memory) -> None:
+        if turn := self._turns.find(_newest_question(history), memory):
+            await turn.record(str(history[-1].text) if isinstance(history[-1], AIMessage) else "")
 
     def _tool_turn(self, request: ToolCallRequest) -> Turn:
         memory, opening = self._memory(), _newest_question(request.state["messages"])

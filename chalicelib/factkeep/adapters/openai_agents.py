@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from agents import Agent, FunctionTool, RunContextWrapper, TContext, Tool
+from agents import Agent, AgentHooks, FunctionTool, RunContextWrapper, TContext, Tool
 from agents.run_config import CallModelData, ModelInputData
 from agents.tool_context import ToolContext
 
@@ -30,11 +30,15 @@ class MemoryAgent(Agent[TContext]):
     context_chars: int = field(default=CONTEXT_CHARS, kw_only=True)
     timeout: float = field(default=TIMEOUT, kw_only=True)
     on_outage: OnOutage = field(default="continue", kw_only=True)
+    record: bool = field(default=True, kw_only=True)
 
     def __post_init__(self) -> None:
         super().__post_init__()  # type: ignore[no-untyped-call]
-        options = Options(self.context_chars, self.timeout, self.on_outage)
+        options = Options(self.context_chars, self.timeout, self.on_outage, self.record)
         self._turns = Turns("openai-responses", options)
+        # A clone is given the hooks of its original.
+        own = self.hooks.own if isinstance(self.hooks, _Recording) else self.hooks
+        self.hooks = _Recording(own or AgentHooks())
 
     async def get_all_tools(self, run_context: RunContextWrapper[TContext]) -> list[Tool]:
         turn = await self._turn(run_context)
@@ -63,7 +67,29 @@ class MemoryAgent(Agent[TContext]):
         turn = self._turns.find(run_context, memory)
         if turn is None or turn.message != message:
             turn = self._turns.keep(run_context, await self._turns.start(memory, message))
+            # An agent that runs as a tool is spoken to by another agent, not by the user.
+            if not isinstance(run_context, ToolContext):
+                # The hook at the end gets another context object, with the same `usage`.
+                self._turns.keep(run_context.usage, turn)
         return turn
+
+
+class _Recording(AgentHooks[Any]):
+    """The application's own hooks, and then the recording of the turn."""
+
+    def __init__(self, own: AgentHooks[Any]) -> None:
+        self.own = own
+
+    def __getattribute__(self, name: str) -> Any:
+        passed_on = name.startswith("on_") and name != "on_end"
+        return getattr(self.own, name) if passed_on else super().__getattribute__(name)
+
+    async def on_end(self, context: Any, agent: Any, output: Any) -> None:
+        await self.own.on_end(context, agent, output)
+        if isinstance(agent, MemoryAgent):
+            memory = bound(agent.memory, agent.identify, context.context)
+            if turn := agent._turns.find(context.usage, memory):
+                await turn.record(output if isinstance(output, str) else "")
 
 
 class _Prompt(str):

@@ -12,6 +12,7 @@ from pydantic_ai.messages import (
     InstructionPart,
     ModelMessage,
     ModelRequest,
+    ModelResponse,
     TextContent,
     UserPromptPart,
 )
@@ -51,10 +52,13 @@ class MemoryToolset(AbstractToolset[Any]):
     context_chars: int = CONTEXT_CHARS
     timeout: float = TIMEOUT
     on_outage: OnOutage = "continue"
+    record: bool = True
 
     def __post_init__(self) -> None:
+        options = Options(self.context_chars, self.timeout, self.on_outage, self.record)
+        self._latest: tuple[Turn, list[ModelMessage]] | None = None
         # The plainest JSON Schema, which Pydantic AI converts for each provider.
-        self._turns = Turns("anthropic", Options(self.context_chars, self.timeout, self.on_outage))
+        self._turns = Turns("anthropic", options)
 
     @property
     def id(self) -> str:
@@ -67,7 +71,18 @@ class MemoryToolset(AbstractToolset[Any]):
     async def turn(self, ctx: RunContext[Any]) -> Turn:
         memory = bound(self.memory, self.identify, ctx.deps)
         turn = self._turns.find(self, memory)
-        return turn or self._turns.keep(self, await self._turns.start(memory, _question(ctx)))
+        turn = turn or self._turns.keep(self, await self._turns.start(memory, _question(ctx)))
+        self._latest = turn, ctx.messages
+        return turn
+
+    async def __aexit__(self, *raised: Any) -> None:
+        """A run leaves its toolsets as it ends. By then its list of messages has the reply."""
+        if self._latest and not any(raised):
+            turn, messages = self._latest
+            if messages and isinstance(reply := messages[-1], ModelResponse):
+                await turn.record("" if reply.tool_calls else reply.text or "")
+            else:
+                await turn.record("")
 
     async def get_instructions(self, ctx: RunContext[Any]) -> list[InstructionPart]:
         turn = await self.turn(ctx)
@@ -119,6 +134,7 @@ class MemoryCapability(AbstractCapability[Any]):
         context_chars: int = CONTEXT_CHARS,
         timeout: float = TIMEOUT,
         on_outage: OnOutage = "continue",
+        record: bool = True,
     ) -> None:
         self._toolset = _ToolsOnly(
             memory,
@@ -126,6 +142,7 @@ class MemoryCapability(AbstractCapability[Any]):
             context_chars=context_chars,
             timeout=timeout,
             on_outage=on_outage,
+            record=record,
         )
 
     async def for_run(self, ctx: RunContext[Any]) -> Self:

@@ -8,9 +8,11 @@ import asyncio
 import logging
 import re
 import time
+import uuid
 import weakref
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
+from datetime import UTC, datetime, timedelta
 from typing import Any, Literal, TypeVar
 
 from factkeep.adapters.wording import WORDING
@@ -29,6 +31,7 @@ TIMEOUT = 5.0
 # A run that paused for longer, such as for an approval, reads memory again.
 _LONGEST_TURN = 600.0
 _BLOCK_TAG = re.compile(r"[<\ufe64\uff1c](?=\s*+/?\s*+memory)", re.IGNORECASE)
+_LONGEST_MESSAGE = 20_000
 _NO_TOOLS = Toolkit([], "")
 
 log = logging.getLogger("factkeep")
@@ -39,6 +42,7 @@ class Options:
     context_chars: int = CONTEXT_CHARS
     timeout: float = TIMEOUT
     on_outage: OnOutage = "continue"
+    record: bool = True
 
     def __post_init__(self) -> None:
         if self.on_outage not in ("continue", "raise"):
@@ -56,6 +60,8 @@ class Turn:
     """Today's date and the facts for this message, or the notice of an outage."""
     down: bool = False
     """Whether the service has failed in this turn. Later calls do not wait for it again."""
+    recordable: bool = True
+    """False once it is recorded, or has deleted something, which its own words may repeat."""
     started: float = field(default_factory=time.monotonic)
 
     @property
@@ -73,6 +79,7 @@ class Turn:
         )
 
     async def call_tool(self, name: str, arguments: Any) -> ToolResult:
+        self.recordable &= name != "delete_memory"
         outcome = await self.attempt(name, lambda: self.memory.call_tool(name, arguments))
         if isinstance(outcome, ToolResult):
             return outcome
@@ -84,6 +91,31 @@ class Turn:
         else:
             self.down = True
         return ToolResult(encode({"error": problem}).decode(), True)
+
+    async def record(self, reply: str) -> None:
+        """Records the user's message and the final reply, if the agent has conversations on."""
+        wanted = self.options.record and self.toolkit.conversations and self.recordable
+        if not wanted:
+            return
+        self.recordable = False
+        # The message is older than the facts that the model saved from it.
+        asked = datetime.now(UTC) - timedelta(seconds=time.monotonic() - self.started)
+        messages = [
+            {"role": "user", "content": (self.message or "")[:_LONGEST_MESSAGE], "at": asked},
+            {"role": "assistant", "content": reply[:_LONGEST_MESSAGE], "at": datetime.now(UTC)},
+        ]
+
+        async def send() -> None:
+            try:
+                await self.memory.record(messages)
+            except BadInput as error:
+                # A run may name no user. One that names no thread is a conversation of its own.
+                if error.code == "thread_required":
+                    await self.memory.bind(thread=uuid.uuid4()).record(messages)
+                elif error.code != "user_required":
+                    raise
+
+        await self.attempt("recording", send)
 
     async def attempt(self, what: str, call: Callable[[], Awaitable[T]]) -> T | FactkeepError:
         """The call's result, or the outage that it met, logged. Any other error is raised."""

@@ -135,6 +135,11 @@ def _summary(result: "ImportReport") -> str:
     if counts.projects or counts.agents:
         settings = f"{count(counts.projects, 'project')} and {count(counts.agents, 'agent')}"
         sentences.append(f"{settings} {will}set up.")
+    if counts.messages:
+        sentences.append(f"{count(counts.messages, 'message')} {will}recorded.")
+    if counts.messages_left:
+        left = count(counts.messages_left, "message")
+        sentences.append(f"Left out {left}: already there, expired or forgotten.")
     if counts.revisions:
         sentences.append(f"Left out {count(counts.revisions, 'row')} of history.")
     if counts.skipped:

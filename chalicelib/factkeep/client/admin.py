@@ -30,11 +30,13 @@ from factkeep.client.results import (
     Access,
     AdminFact,
     Agent,
+    Conversation,
     DeleteResult,
     IssuedKey,
     Key,
     Language,
     MemoryType,
+    Message,
     Project,
     Revision,
     Role,
@@ -125,7 +127,7 @@ class AdminCalls(OversightCalls):
 
     @operation
     def delete_project(self, project: str, *, progress: Progress | None = None) -> Plan[int]:
-        """Remove a project with its facts, agents and keys. Returns the number of facts."""
+        """Remove a project with its facts, agents and keys. Returns how many facts and messages."""
         return until_done(Call("DELETE", project_path(project)), progress)
 
     @paginated
@@ -257,6 +259,32 @@ class AdminCalls(OversightCalls):
         """Remove all that the project holds about a user. Returns the number of facts."""
         call = Call("POST", f"{project_path(project)}/erase", encode({"user": _id(user)}))
         return until_done(call, progress)
+
+    @paginated
+    def users_with_messages(self, project: str) -> PagePlan[str]:
+        return pages(f"{project_path(project)}/conversations/users", "users", str)
+
+    @paginated
+    def conversations(self, project: str, user: Id) -> PagePlan[Conversation]:
+        path = f"{project_path(project)}/conversations"
+        return pages(path, "conversations", Conversation, user=_id(user))
+
+    @paginated
+    def messages(self, project: str, user: Id, thread: Id) -> PagePlan[Message]:
+        """One conversation, in order."""
+        path = f"{project_path(project)}/conversations/messages"
+        return pages(path, "messages", Message, user=_id(user), thread=_id(thread))
+
+    @paginated
+    def cited_messages(self, project: str, fact_id: str) -> PagePlan[Message]:
+        """The messages that a fact was extracted from."""
+        return pages(f"{fact_path(project, fact_id)}/messages", "messages", Message)
+
+    @operation
+    def delete_conversation(self, project: str, user: Id, thread: Id) -> Plan[int]:
+        """Forget one conversation. Returns the number of messages."""
+        body = encode({"user": _id(user), "thread": _id(thread)})
+        return until_done(Call("POST", f"{project_path(project)}/conversations/delete", body))
 
 
 class Admin(AdminCalls, Sync):

@@ -11,15 +11,14 @@ from zoneinfo import ZoneInfo
 from msgspec.structs import replace
 
 from factkeep.client import providers
-from factkeep.client.base import Client, escape, given, time_text
+from factkeep.client.base import escape, given, time_text
+from factkeep.client.conversations import AsyncLearning, ConversationCalls, SyncLearning
 from factkeep.client.errors import BadInput
 from factkeep.client.exact import encode
 from factkeep.client.plans import (
-    Async,
     Call,
     PagePlan,
     Plan,
-    Sync,
     Transport,
     operation,
     paginated,
@@ -59,7 +58,7 @@ def id_text(given_id: Id) -> str:
     return str(given_id) if plain else given_id  # type: ignore[return-value]
 
 
-class MemoryCalls(Client):
+class MemoryCalls(ConversationCalls):
     user: str | None = None
     thread: str | None = None
     language: Language = "en"
@@ -322,7 +321,7 @@ class MemoryCalls(Client):
         return f"{super().__repr__()[:-1]}, user={self.user!r}, thread={self.thread!r})"
 
 
-class Memory(MemoryCalls, Sync):
+class Memory(MemoryCalls, SyncLearning):
     """An agent's memory. One object is safe to share between threads."""
 
     @property
@@ -331,7 +330,7 @@ class Memory(MemoryCalls, Sync):
         return self.toolkit().instructions
 
 
-class AsyncMemory(MemoryCalls, Async):
+class AsyncMemory(MemoryCalls, AsyncLearning):
     """`Memory`, with every call awaited."""
 
     @property

@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal
 
-from msgspec import Struct
+from msgspec import Struct, field
 
 Scope = Literal["thread", "user", "project", "organization"]
 MemoryType = Literal["semantic", "episodic", "procedural"]
@@ -66,6 +66,49 @@ class Retrieved(Struct, frozen=True):
         return self.found
 
 
+class Message(Struct, frozen=True):
+    id: str
+    thread: str
+    role: Literal["user", "assistant"]
+    name: str | None
+    at: datetime
+    text: str
+    handle: str
+    """What `forget_message` takes."""
+    truncated: bool = False
+
+
+class Conversation(Struct, frozen=True):
+    thread: str
+    messages: int
+    started_at: datetime
+    last_at: datetime
+    opening: str
+    """How its first message begins."""
+
+
+class Extraction(Struct, frozen=True):
+    """A prompt for your model; or `done`, where every message has been covered."""
+
+    done: bool
+    prompt: str = ""
+    schema: dict[str, Any] = field(default_factory=dict)
+    ticket: str = ""
+    messages: int = 0
+
+
+class Learned(Struct, frozen=True):
+    key: str
+    status: Literal["created", "updated", "unchanged", "rejected"]
+    value: Any = None
+    reason: str | None = None
+    """Why it was rejected."""
+
+
+class Applied(Struct, frozen=True):
+    results: list[Learned]
+
+
 class Listed(Struct, frozen=True):
     facts: list[Fact]
     next_cursor: str | None
@@ -73,6 +116,8 @@ class Listed(Struct, frozen=True):
     """With a query, how many facts cannot yet be found by meaning."""
     search: Literal["hybrid", "keywords"] | None = None
     note: str | None = None
+    messages: tuple[Message, ...] = ()
+    """With a query and conversations on: past messages, in the order said."""
 
 
 class Matches(list[Fact]):
@@ -80,6 +125,7 @@ class Matches(list[Fact]):
 
     def __init__(self, facts: list[Fact], page: Listed) -> None:
         super().__init__(facts)
+        self.messages = page.messages
         self.pending = page.pending
         self.search = page.search
         self.note = page.note
@@ -99,6 +145,8 @@ class Forgotten(Struct, frozen=True):
 class Deleted(Struct, frozen=True):
     deleted: bool
     also_in: tuple[Scope, ...] = ()
+    messages: tuple[Message, ...] = ()
+    """Past messages that seem to state the deleted fact, and are still there."""
     status: Literal["proposed"] | None = None
 
     def __bool__(self) -> bool:
@@ -114,6 +162,8 @@ class Context(Struct, frozen=True):
     """The user's profile as a block of its own. It is the same for every message."""
     changing: str = ""
     """The rest of `text`, as a block of its own."""
+    messages: tuple[Message, ...] = ()
+    """The past messages in `text`."""
 
     def __str__(self) -> str:
         return self.text
@@ -122,6 +172,8 @@ class Context(Struct, frozen=True):
 class Toolkit(Struct, frozen=True):
     tools: list[Any]
     instructions: str
+    conversations: bool = False
+    """Whether to `record` each turn."""
 
 
 class Token(Struct, frozen=True):
@@ -193,6 +245,8 @@ class AdminFact(Fact, frozen=True, kw_only=True):
     user: str | None
     thread: str | None
     updated_by: Author | None
+    cites: tuple[str, ...] = ()
+    """The handles of the messages that it was extracted from."""
 
 
 class Revision(AdminFact, frozen=True, kw_only=True):

@@ -26,6 +26,15 @@ _EXPORTED = (
     *("export_format", "happened_at", "export_stamp"),
 )
 _HISTORY = ("record", "action")
+MESSAGE_COLUMNS = {
+    "key": "id",
+    "value": "content",
+    "source": "role",
+    "description": "name",
+    "happened_at": "at",
+    "record": "type",
+}
+"""Which of a message's fields each column holds."""
 _FORMULA = re.compile(r"[\t\r\n']|\s*[=+\-@＝＋－＠]")
 
 
@@ -62,6 +71,10 @@ def _guarded(text: str) -> str:
 
 
 def _cells(record: dict[str, Any], names: Sequence[str], language: Language) -> list[str]:
+    if record.get("type") == "message":
+        shown = record | {name: record[own] for name, own in MESSAGE_COLUMNS.items()}
+        shown["export_format"] = str(record["format"])
+        return [shown.get(name) or "" for name in names]
     value, author = record["value"], record["updated_by"]
     confidence = repr(record["confidence"])
     shown = record | {

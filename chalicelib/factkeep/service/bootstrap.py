@@ -10,6 +10,12 @@ from factkeep.service.operations.admin_listing import AdminListing
 from factkeep.service.operations.agent_calls import AgentCalls
 from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.context import Context
+from factkeep.service.operations.conversations.browsing import ConversationBrowser
+from factkeep.service.operations.conversations.extraction import Extractor
+from factkeep.service.operations.conversations.forgetting import MessageForgetting
+from factkeep.service.operations.conversations.recall import Recall
+from factkeep.service.operations.conversations.recording import Recorder
+from factkeep.service.operations.conversations.transfer import MessageRecords
 from factkeep.service.operations.credentials import Credentials
 from factkeep.service.operations.erasure import Erasure
 from factkeep.service.operations.exporting import Exporter
@@ -27,6 +33,8 @@ from factkeep.service.operations.saving import Saving
 from factkeep.service.operations.usage import Usage
 from factkeep.service.operations.write_limit import WriteLimit
 from factkeep.service.search.embedding_jobs import EmbeddingJobs
+from factkeep.service.search.messages.jobs import MessageJobs
+from factkeep.service.search.messages.searcher import MessageSearcher
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.search.searcher import Searcher
 from factkeep.service.settings import Settings
@@ -36,6 +44,8 @@ from factkeep.service.storage.counters import Counters
 from factkeep.service.storage.directory import Directory
 from factkeep.service.storage.expiry import Expiry
 from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.message_expiry import EXPIRE_MESSAGES, MessageExpiry
+from factkeep.service.storage.messages import MessageStore
 from factkeep.service.storage.table import Table
 from factkeep.service.storage.vacated import vacate
 from factkeep.service.storage.writer import Writer
@@ -82,20 +92,31 @@ class Service:
         proposing = Proposing(facts, clock)
         self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
         self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
-        self.context = Context(self.searcher, clock)
+        self.messages = messages = MessageStore(self.table, clock)
+        # A quarter as much again as facts have.
+        found = MessageSearcher(messages, self.model, settings.search_memory_mb * 2**18, clock)
+        recall = Recall(found)
+        self.message_forgetting = MessageForgetting(messages, facts, found, clock)
+        self.context = Context(self.searcher, recall, clock)
         self.memory = Memory(
             Saving(facts, writer, self.searcher, proposing),
-            Reading(facts, self.searcher, clock),
-            Forgetting(facts, writer, proposing, clock),
+            Reading(facts, self.searcher, recall, clock),
+            Forgetting(facts, writer, self.message_forgetting, proposing, clock),
         )
-        self.admin_facts = AdminFacts(facts, writer, audit, clock)
+        self.admin_facts = AdminFacts(facts, writer, self.message_forgetting, audit, clock)
         self.admin_listing = AdminListing(facts, audit, clock)
         self.projects = Projects(directory, auth, audit, clock)
         self.credentials = Credentials(directory, auth, audit, clock)
         self.importer = Importer(facts, writer, self.projects, auth, audit, clock)
-        self.exporter = Exporter(facts, directory, audit, clock)
+        self.importer.types["message"] = partial(MessageRecords, messages)
+        self.exporter = Exporter(facts, messages, directory, audit, clock)
         self.erasure = Erasure(facts, directory, auth, audit, self.usage, clock)
-        self.embedding_jobs = EmbeddingJobs(facts, self.model, clock)
+        self.recorder = Recorder(messages, clock)
+        self.extractor = Extractor(messages, facts, writer, self.searcher, clock)
+        self.conversations = ConversationBrowser(messages, self.admin_facts, audit)
+        self._message_expiry = MessageExpiry(self.table, clock)
+        message_jobs = MessageJobs(messages, self._message_expiry, self.model)
+        self.embedding_jobs = EmbeddingJobs(facts, message_jobs, self.model, clock)
         self.maintenance = Maintenance(work_queue.WorkQueue(self.table), clock)
         self._register_work(self.maintenance)
 
@@ -103,6 +124,7 @@ class Service:
         """A kind of work comes before those for which it makes jobs."""
         table, expiry = self.table, Expiry(self.facts, self.writer, self.clock)
         maintenance.register(work_queue.EXPIRE, expiry.forget, forgets=True)
+        maintenance.register(EXPIRE_MESSAGES, self._message_expiry.forget, forgets=True)
         maintenance.register(
             work_queue.MIGRATE,
             lambda _, deadline: migration.backfill(table, deadline),

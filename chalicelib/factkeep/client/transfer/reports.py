@@ -24,6 +24,9 @@ class Counts(Struct, frozen=True):
     agents: int = 0
     agents_kept: int = 0
     """Agents whose settings differ from the file's, and stay as they are."""
+    messages: int = 0
+    messages_left: int = 0
+    """Messages that are there already, have expired, or were forgotten since the export."""
 
 
 class Difference(Struct, frozen=True):

@@ -74,15 +74,19 @@ class ListMemories(Paging):
 
 
 class DeleteMemory(Input):
-    blank_means_omitted: ClassVar = Input.blank_means_omitted | {"key", "everything"}
+    blank_means_omitted: ClassVar = Input.blank_means_omitted | {"key", "everything", "message"}
 
     key: inputs.Key | None = None
     scope: inputs.ScopeName | None = None
+    message: inputs.OwnerId | None = None
+    """A past message's handle, or its id in the caller's thread."""
     everything: bool = False
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:
-        if not self.everything and self.key is None:
+        if self.message is not None and (self.everything or self.key is not None):
+            raise ValueError("`message` forgets one message, and takes no key or `everything`")
+        if not self.everything and self.key is None and self.message is None:
             raise ValueError("`key` is required")
         # Either could mean that less than everything was meant.
         if self.everything and (self.key is not None or self.scope not in (None, "user")):

@@ -16,6 +16,7 @@ from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.inputs import Paging
 from factkeep.service.domain.views import AdminFactView, admin_view
 from factkeep.service.operations.audit import Audit
+from factkeep.service.operations.conversations.forgetting import MessageForgetting
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.addresses import Address, fact_id, locate, ref_of, space_of
 from factkeep.service.storage.directory import DirectoryChange
@@ -56,10 +57,18 @@ def change_event(
 
 
 class AdminFacts:
-    def __init__(self, facts: FactStore, writer: Writer, audit: Audit, clock: Clock) -> None:
+    def __init__(
+        self,
+        facts: FactStore,
+        writer: Writer,
+        messages: MessageForgetting,
+        audit: Audit,
+        clock: Clock,
+    ) -> None:
         self._audit = audit
         self._facts = facts
         self._writer = writer
+        self._messages = messages
         self._clock = clock
 
     def create(self, caller: ProjectAdmin, new: NewFact, call_id: str | None) -> AdminFactView:
@@ -118,6 +127,7 @@ class AdminFacts:
         address = address_of(caller, given_id)
         [stored] = [None] if address[0].shared else self._facts.get([address])
         event = change_event(self._audit, caller, "delete_fact", address, stored)
+        self._messages.before_deleting(*address, lambda f: check_version(f, expected), call_id)
         outcome = self._change(
             caller, address, lambda f: check_version(f.live, expected), call_id, also=event
         )

@@ -15,6 +15,7 @@ from factkeep.service.domain import inputs, limits
 from factkeep.service.domain.clock import Clock
 from factkeep.service.domain.facts import Fact, Scope
 from factkeep.service.domain.identity import AgentCaller
+from factkeep.service.domain.messages import MessageView
 from factkeep.service.domain.values import as_text
 from factkeep.service.domain.views import FactView, fact_view
 from factkeep.service.operations.block_lines import (
@@ -24,6 +25,11 @@ from factkeep.service.operations.block_lines import (
     fact_line,
     today_line,
 )
+from factkeep.service.operations.conversations.recall import (
+    Recall,
+    pack_messages,
+    searched_conversations,
+)
 from factkeep.service.search.searcher import Match, Searcher, SearchView, excerpt
 from factkeep.service.storage.addresses import spaces_of
 
@@ -31,6 +37,8 @@ _ORDER: tuple[Scope, ...] = ("user", "organization", "project", "thread")
 _MOST_CHARS = 100_000
 _MOST_FACTS = 300
 _PROFILE_SHARE = 0.4
+# Past messages get the room that facts leave, and up to this share from facts that only fill it.
+_MESSAGES_SHARE = 0.4
 # About what a line takes besides the fact's own text.
 _LINE_CHARS = 24
 _LEAST_EXCERPT = 60
@@ -51,12 +59,14 @@ class ContextRequest(inputs.Input):
 class ContextBlock(TypedDict):
     text: str
     facts: list[FactView]
+    messages: NotRequired[list[MessageView]]
+    """With conversations on: the past messages in `text`, in the order said."""
     steady: NotRequired[str]
     """The profile as a block of its own, which stays the same until the profile changes."""
     changing: NotRequired[str]
     """The rest of `text`, as a block of its own."""
     pending: NotRequired[int]
-    """How many facts could be found by keywords only. Absent when there are none."""
+    """How many facts and messages could be found by keywords only. Absent when there are none."""
     note: NotRequired[str]
     """Present if the facts were read in part, or chosen without the model."""
 
@@ -68,8 +78,9 @@ class _Line(NamedTuple):
 
 
 class Context:
-    def __init__(self, searcher: Searcher, clock: Clock) -> None:
+    def __init__(self, searcher: Searcher, recall: Recall, clock: Clock) -> None:
         self._searcher = searcher
+        self._recall = recall
         self._clock = clock
 
     def block(self, caller: AgentCaller, request: ContextRequest) -> ContextBlock:
@@ -92,12 +103,26 @@ class Context:
         found = self._searcher.fetch_with_namesakes(view, [*profile, *rest])
         in_profile = {(match.space, match.summary.ref) for match in profile}
         steady = packer.pack(f for f in found if (f[0].space, f[0].summary.ref) in in_profile)
-        changing = packer.pack(found)
+        matched = {(match.space, match.summary.ref) for match in relevant}
+        changing = packer.pack(
+            f for f in found if (f[0].space, f[0].summary.ref) in matched or f[1].scope == "thread"
+        )
+        past = self._recall.for_block(caller, query, now, packer.room)
+        share = min(packer.room, int(room * _MESSAGES_SHARE))
+        reserved = len(pack_messages(past.found, share, caller.time_zone).text)
+        packer.room -= reserved
+        changing = sorted([*changing, *packer.pack(found)], key=_place)
+        said = pack_messages(past.found, packer.room + reserved, caller.time_zone)
 
-        block = _block(steady, today_line(now) if date_chars else "", changing, request.parts)
-        if pending := self._searcher.pending(view) if query else 0:
-            block["pending"] = pending
-        if note := self._searcher.note(view, pending, searched=bool(query)):
+        today = today_line(now) if date_chars else ""
+        block = _block(steady, today, changing, request.parts, said.text)
+        if searched_conversations(caller):
+            block["messages"] = said.views
+        pending = self._searcher.pending(view) if query else 0
+        if pending or past.pending:
+            block["pending"] = pending + past.pending
+        note = self._searcher.note(view, pending, searched=bool(query))
+        if note := f"{note} {past.note}".strip():
             block["note"] = note
         return block
 
@@ -162,10 +187,7 @@ class _Packer:
             self._shown |= {(line.fact.scope, line.fact.key) for line in made}
             self.room = room
             lines += made
-        # Oldest first, so that the later of two rivals comes last, and a new fact at the end.
-        return sorted(
-            lines, key=lambda x: (_ORDER.index(x.fact.scope), x.fact.time, x.fact.version)
-        )
+        return sorted(lines, key=_place)
 
     def _line(self, fact: Fact, match: Match | None, room: int) -> _Line | None:
         """With a long value cut to fit. None if there is no room."""
@@ -185,13 +207,20 @@ class _Packer:
         return None
 
 
+def _place(line: _Line) -> tuple[int, str, str]:
+    """Oldest first, so that the later of two rivals comes last, and a new fact at the end."""
+    return _ORDER.index(line.fact.scope), line.fact.time, line.fact.version
+
+
 def _contradicts(one: Fact, other: Fact) -> bool:
     return (one.is_rule and other.is_private) or (other.is_rule and one.is_private)
 
 
-def _block(steady: list[_Line], today: str, changing: list[_Line], parts: bool) -> ContextBlock:
+def _block(
+    steady: list[_Line], today: str, changing: list[_Line], parts: bool, messages: str = ""
+) -> ContextBlock:
     first, second = ("".join(line.text for line in lines) for lines in (steady, changing))
-    second = today + second if first or second else ""
+    second = today + second + messages if first or second or messages else ""
     views = [line.view for line in (*steady, *changing)]
     block: ContextBlock = {"text": enclosed(first + second), "facts": views}
     if parts:

@@ -22,6 +22,7 @@ from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
 from factkeep.service.domain.inputs import Input
 from factkeep.service.domain.views import author_view
 from factkeep.service.operations.audit import Audit
+from factkeep.service.operations.conversations.transfer import exported_messages
 from factkeep.service.operations.export_stamps import agent_stamp, fact_stamp
 from factkeep.service.operations.projects import agent_view
 from factkeep.service.storage.addresses import space_of
@@ -33,6 +34,7 @@ from factkeep.service.storage.export_scan import (
     private_facts,
 )
 from factkeep.service.storage.facts import FactStore, Stored
+from factkeep.service.storage.messages import MessageStore
 from factkeep.service.storage.proposals import ProposalStore
 from factkeep.service.storage.store_id import ensure_store_id
 
@@ -88,9 +90,17 @@ _Section = Callable[[_Position], _Steps]
 
 
 class Exporter:
-    def __init__(self, facts: FactStore, directory: Directory, audit: Audit, clock: Clock) -> None:
+    def __init__(
+        self,
+        facts: FactStore,
+        messages: MessageStore,
+        directory: Directory,
+        audit: Audit,
+        clock: Clock,
+    ) -> None:
         self._audit = audit
         self._facts = facts
+        self._messages = messages
         self._directory = directory
         self._clock = clock
 
@@ -106,6 +116,8 @@ class Exporter:
             sections.append(
                 partial(self._naming, project, user, shared & {scope} if scope else shared)
             )
+            if scope is None:
+                sections.append(partial(self._said, project, user))
         elif scope not in _PRIVATE:
             authors = whole_organization or scope != "organization"
             sections.append(partial(self._shared, scope or "project", project.uid, authors))
@@ -179,6 +191,7 @@ class Exporter:
             partial(self._agents, project),
             partial(self._private, project, None, _PRIVATE),
             partial(self._shared, "project", project.uid, True),
+            partial(self._said, project, None),
             partial(self._proposals, project, None),
         ]
         for record, position in _chain(sections, start):
@@ -221,6 +234,10 @@ class Exporter:
                 yield self._record(stored, stored.fact), position
             else:
                 yield from self._with_history(stored, position, lambda _: True)
+
+    def _said(self, project: Project, user: str | None, start: _Position) -> _Steps:
+        for record, at in exported_messages(self._messages, project.uid, user, start.scan):
+            yield record, start._replace(scan=at)
 
     def _naming(self, project: Project, user: str, scopes: set[str], start: _Position) -> _Steps:
         """The shared facts and revisions that have the user as their author."""
@@ -284,5 +301,5 @@ def _revision(fact: Fact) -> _Record:
 
 def _weight(record: _Record) -> int:
     """No less than half of what it takes in a file, even if every character is escaped."""
-    texts = (record.get(name) or "" for name in ("key", "description", "user", "thread"))
+    texts = (record.get(name) or "" for name in ("key", "description", "user", "thread", "content"))
     return _RECORD_BYTES + len(record.get("value", b"")) + 4 * sum(map(len, texts))

@@ -1,12 +1,14 @@
-"""An agent forgets one fact, its thread, or everything about its user. Locked facts stay."""
+"""An agent forgets a fact, a message, its thread, or all about its user. Locked facts stay."""
 
 from factkeep.service.domain.arguments import DeleteMemory
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.facts import check_unlocked
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.replies import Deleted, Progress
+from factkeep.service.operations.conversations.forgetting import MessageForgetting
+from factkeep.service.operations.conversations.recall import searched_conversations
 from factkeep.service.operations.proposing import HINT, Proposing
-from factkeep.service.storage.addresses import Space, ref_of, spaces_of
+from factkeep.service.storage.addresses import Space, conversations_of, ref_of, spaces_of
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.purge import Purge
 from factkeep.service.storage.receipts import Tallies
@@ -14,22 +16,33 @@ from factkeep.service.storage.writer import Origin, Writer
 
 _NOT_DONE = "Not all is forgotten yet. Call again before you confirm it."
 _LOCKED = "Locked facts stay, and only an admin can remove them. Tell the user so."
+_STILL_STATED = "If the user wants this forgotten, also delete each of these messages that says it."
 
 
 class Forgetting:
     def __init__(
-        self, facts: FactStore, writer: Writer, proposing: Proposing, clock: Clock
+        self,
+        facts: FactStore,
+        writer: Writer,
+        messages: MessageForgetting,
+        proposing: Proposing,
+        clock: Clock,
     ) -> None:
         self._proposing = proposing
         self._facts = facts
         self._writer = writer
+        self._messages = messages
         self._tallies = Tallies(facts.table)
         self._clock = clock
 
     def delete(
         self, caller: AgentCaller, call: DeleteMemory, call_id: str | None = None
     ) -> Deleted:
-        """Delete a fact, or everything about the user."""
+        """Delete a fact, a past message, or everything about the user."""
+        if call.message is not None:
+            [own] = spaces_of(caller, [caller.writable("user")])
+            gone = self._messages.message(conversations_of(own), caller.thread, call.message)
+            return {"deleted": gone}
         if call.key is None:
             return self._everything(caller, call_id)
         if reviewed := caller.proposes_in(call.scope):
@@ -44,7 +57,10 @@ class Forgetting:
         scope = caller.writable(call.scope)
         [space] = spaces_of(caller, [scope])
         ref = ref_of(call.key)
+        stating = self._messages.before_deleting(space, ref, check_unlocked, call_id)
         reply: Deleted = {"deleted": self._delete(caller, space, ref, call_id)}
+        if stating and searched_conversations(caller):
+            reply["messages"], reply["hint"] = stating, _STILL_STATED
         if call.scope is None:
             others = spaces_of(caller, [other for other in caller.reachable() if other != scope])
             if elsewhere := self._facts.live(others, ref, self._clock()):
@@ -52,12 +68,21 @@ class Forgetting:
         return reply
 
     def thread(self, caller: AgentCaller) -> Progress:
-        [space] = spaces_of(caller, [caller.writable("thread")])
+        # An agent that records conversations may forget one, even with no thread scope.
+        scopes, named = caller.agent.scopes, caller.thread is not None
+        only_messages = named and caller.agent.conversations and scopes.get("thread") != "write"
+        [space] = spaces_of(caller, [caller.writable("user" if only_messages else "thread")])
         deadline = Deadline()
+        progress: Progress = {"deleted": 0, "done": True}
+        if caller.user is not None and caller.thread is not None:
+            [own] = spaces_of(caller, ["user"])
+            progress = self._messages.thread(conversations_of(own), caller.thread, deadline)
+        if only_messages or not progress["done"]:
+            return progress
         purge = Purge(self._facts, self._clock(), deadline)
         done, _ = self._empty(caller, space, purge, deadline)
         self._facts.scrub()
-        return {"deleted": purge.deleted, "done": done}
+        return {"deleted": progress["deleted"] + purge.deleted, "done": done}
 
     def _everything(self, caller: AgentCaller, call_id: str | None) -> Deleted:
         caller.writable("user")

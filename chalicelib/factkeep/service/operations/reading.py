@@ -11,6 +11,7 @@ from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.limits import EXCERPT_CHARS, PAGE_CHARS
 from factkeep.service.domain.replies import Listed, PastValue, Retrieved
 from factkeep.service.domain.views import brief_view, fact_view
+from factkeep.service.operations.conversations.recall import Recall
 from factkeep.service.operations.paging import page_of
 from factkeep.service.operations.saving import past_value
 from factkeep.service.search.searcher import Searcher
@@ -24,7 +25,8 @@ _OVERRULED = "The locked fact is the company's rule. A user's own fact cannot ch
 
 
 class Reading:
-    def __init__(self, facts: FactStore, searcher: Searcher, clock: Clock) -> None:
+    def __init__(self, facts: FactStore, searcher: Searcher, recall: Recall, clock: Clock) -> None:
+        self._recall = recall
         self._facts = facts
         self._searcher = searcher
         self._clock = clock
@@ -60,7 +62,8 @@ class Reading:
         spaces = spaces_of(caller, caller.readable(call.scope))
         if call.query:
             moment = datetime.fromtimestamp(self._clock(), caller.time_zone)
-            return self._searcher.search(spaces, call, moment)
+            found = self._searcher.search(spaces, call, moment)
+            return self._recall.added_to(found, caller, call, moment)
         now, period = self._clock(), call.period(caller.time_zone)
         by_time = bool(period or call.order)
         order = {space.scope: index for index, space in enumerate(spaces)}

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from itertools import islice, takewhile
+from itertools import groupby, islice, takewhile
 
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.errors import FactkeepError
+from factkeep.service.search.messages.jobs import MessageJobs
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.storage.addresses import Address, Space, space_at
 from factkeep.service.storage.facts import FactStore, stored_from
@@ -23,7 +24,10 @@ _FIRST_PASSAGES = 8
 class EmbeddingJobs:
     """With no model, jobs are dropped: once there is one, the first search asks for a REINDEX."""
 
-    def __init__(self, facts: FactStore, model: ModelLoader, clock: Clock) -> None:
+    def __init__(
+        self, facts: FactStore, messages: MessageJobs, model: ModelLoader, clock: Clock
+    ) -> None:
+        self._messages = messages
         self._facts = facts
         self._table = facts.table
         self._vectors = VectorStore(facts.table)
@@ -98,6 +102,20 @@ class EmbeddingJobs:
                 break
         return left
 
+    def _embed_records(self, addresses: Sequence[Address], deadline: Deadline) -> int:
+        """Facts and messages. Returns how many of the first are done."""
+        done = 0
+        for space, group in groupby(addresses, lambda at: at[0] if at[0].conversations else None):
+            run = list(group)
+            if space:
+                made = self._messages.embed(space, [handle for _, handle in run], deadline)
+            else:
+                made = self._embed_facts(run, deadline)
+            done += made
+            if made < len(run) or deadline.passed:
+                break
+        return done
+
     def _reindex(
         self, space: Space, job: Item, deadline: Deadline, failures: list[Exception]
     ) -> bool:
@@ -118,7 +136,7 @@ class EmbeddingJobs:
     ) -> int:
         """Passes over a fact that cannot be embedded, so that the rest of its job goes on."""
         try:
-            return self._embed_facts(addresses, deadline)
+            return self._embed_records(addresses, deadline)
         except FactkeepError:
             raise
         except Exception as error:

@@ -7,6 +7,7 @@ from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space, space_of
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
 from factkeep.service.storage.layout import FACT
+from factkeep.service.storage.message_scan import holds_messages
 from factkeep.service.storage.table import LAST, Item, Range, Table, scan
 
 _REGISTRY_PAGE = 128
@@ -56,9 +57,11 @@ def private_facts(
 
 
 def holds_facts(facts: FactStore, uid: str | None, now: float) -> bool:
-    """Whether a project, or with no uid the organization, has any live fact."""
+    """Whether a project, or with no uid the organization, has any live fact or message."""
     shared = facts.scan(space_of("project" if uid else "organization", uid or ""), page=_FIRST_PAGE)
     if any(stored.fact.live(now) for stored in shared):
+        return True
+    if uid and holds_messages(facts.table, uid, now):
         return True
     steps = private_facts(facts, uid, None, ("thread", "user"), ScanPosition()) if uid else ()
     return any(stored and stored.fact.live(now) for stored, _ in steps)

@@ -10,7 +10,7 @@ from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.journal import entry_key
 from factkeep.service.storage.layout import VARIANT_CHARS
 from factkeep.service.storage.messages import LastEntry, MessageStore, StoredMessage
-from factkeep.service.storage.table import Check, Item, ItemKey, Put, Write, try_write
+from factkeep.service.storage.table import Check, Item, ItemKey, Put, Range, Write, scan, try_write
 
 _PROGRESS = "e#"
 _FORGOTTEN = "x#"
@@ -42,6 +42,11 @@ class ExtractionStore:
         for item in self._table.get([(space.pk, _PROGRESS)]).values():
             return Tracked(msgspec.json.decode(item.body, type=ExtractionProgress), item.ver)
         return Tracked(ExtractionProgress(), None)
+
+    def settled(self, space: Space) -> str:
+        """The sequence up to which messages are covered, or came before a key was forgotten."""
+        markers = scan(self._table, Range.prefixed(space.pk, _FORGOTTEN))
+        return max([self.progress(space).progress.covered, *(item.ver for item in markers)])
 
     def update(self, space: Space, old: Tracked, new: ExtractionProgress) -> Tracked | None:
         """None where another worker came first, or the user's messages are gone."""

@@ -197,11 +197,11 @@ class MessageStore:
                 return len(new)
             if call_id and (repeated := find_receipt(self.table, call_id)):
                 return int(repeated.status)
-            if not (new := self._free(space, list(messages))):
+            if not (new := self.free(space, list(messages))):
                 return 0
         raise Busy
 
-    def _free(self, space: Space, handles: Sequence[str]) -> dict[str, str | None]:
+    def free(self, space: Space, handles: Sequence[str]) -> dict[str, str | None]:
         """The handles that no message has, each with the `ver` of an expired one, if any."""
         found, now = self.table.get([space.record_key(h) for h in handles]), self._clock()
         items = ((handle, found.get(space.record_key(handle))) for handle in handles)

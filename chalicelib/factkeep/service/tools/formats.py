@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from datetime import date
 from functools import cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -28,6 +28,8 @@ class ToolkitRequest(LanguageChoice):
 class Toolkit(TypedDict):
     tools: list[dict[str, Any]]
     instructions: str
+    conversations: NotRequired[bool]
+    """Present, and true, where the application should record this caller's turns."""
 
 
 def _named(offered: Offered, **more: Any) -> Json:
@@ -52,7 +54,10 @@ _FORMATS: dict[Format, Callable[[Offered], Json]] = {
 
 def toolkit(offer: Offer, format: Format, language: Language, today: date) -> Toolkit:
     text = instructions(offer, language, today)
-    return {"tools": _tools(offer, format, language), "instructions": text}
+    kit: Toolkit = {"tools": _tools(offer, format, language), "instructions": text}
+    if offer.conversations and "user" in offer.writable:
+        kit["conversations"] = True
+    return kit
 
 
 @cache

@@ -11,6 +11,7 @@ class Offer(NamedTuple):
     writable: tuple[Scope, ...]
     default: Scope | None
     """Where a write with no scope lands. None where it would be refused."""
+    conversations: bool = False
     reviewed: tuple[Scope, ...] = ()
     """The writable scopes where a write waits for an admin."""
 
@@ -26,4 +27,5 @@ def offer_for(caller: AgentCaller) -> Offer:
     writable = tuple(scope for scope in readable if agent.scopes[scope] != "read")
     reviewed = tuple(scope for scope in writable if agent.scopes[scope] == "propose")
     default = agent.default_scope
-    return Offer(readable, writable, default if default in writable else None, reviewed)
+    default = default if default in writable else None
+    return Offer(readable, writable, default, agent.conversations and "user" in readable, reviewed)

@@ -66,7 +66,9 @@ def _schema(tool: Tool, offer: Offer, language: Language) -> Json:
 
 def _hidden(offer: Offer) -> set[str]:
     """Arguments that are for programs, or that this caller could not use."""
-    return {"check_similar"} | (set() if "user" in offer.writable else {"everything"})
+    own = "user" in offer.writable
+    usable = {"check_similar": False, "everything": own, "message": own and offer.conversations}
+    return {name for name, offered in usable.items() if not offered}
 
 
 @cache

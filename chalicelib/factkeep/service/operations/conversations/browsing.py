@@ -9,6 +9,7 @@ from factkeep.service.domain import inputs
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.messages import MessageView, message_view
 from factkeep.service.operations.admin_facts import AdminFacts
+from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.storage.addresses import Space, conversations_of, space_of
 from factkeep.service.storage.message_scan import users_with_messages
@@ -59,7 +60,8 @@ def conversations_in(caller: ProjectAdmin, user: str) -> Space:
 
 
 class ConversationBrowser:
-    def __init__(self, messages: MessageStore, admin_facts: AdminFacts) -> None:
+    def __init__(self, messages: MessageStore, admin_facts: AdminFacts, audit: Audit) -> None:
+        self._audit = audit
         self._messages = messages
         self._admin_facts = admin_facts
 
@@ -75,6 +77,7 @@ class ConversationBrowser:
         return {"users": [user for _, user in rows if user is not None], "next_cursor": cursor}
 
     def conversations(self, caller: ProjectAdmin, wanted: UserFilter) -> ConversationPage:
+        self._audit.read_user(caller, wanted.user)
         space = conversations_in(caller, wanted.user)
 
         def summaries(after: str) -> Iterator[tuple[str, ConversationView]]:
@@ -96,6 +99,7 @@ class ConversationBrowser:
         return {"conversations": views, "next_cursor": cursor}
 
     def messages(self, caller: ProjectAdmin, wanted: ThreadFilter) -> MessagePage:
+        self._audit.read_user(caller, wanted.user)
         space = conversations_in(caller, wanted.user)
         found = self._messages.of_thread(space, wanted.thread)
         return _page(f"{space.pk} {wanted.thread}", found, wanted)

@@ -24,7 +24,7 @@ from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.messages import StoredMessage
 from factkeep.service.storage.writer import Found, Origin, Writer
 
-_MOST_CITED = 40
+_MOST_CITED = 32
 
 Status = Literal["created", "updated", "unchanged", "rejected"]
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from datetime import datetime
+from datetime import datetime, tzinfo
 from hashlib import blake2b
 from itertools import islice, takewhile
 from typing import Annotated, Any, NotRequired
@@ -160,7 +160,7 @@ class Extractor:
         live = (s.fact for s in self._facts.scan(space, page=2 * _ALL_FACTS) if s.fact.live(now))
         views = [brief_view(fact) for fact in islice(live, _ALL_FACTS + 1)]
         if len(views) > _ALL_FACTS or sum(map(_chars, views)) > _FACTS_CHARS:
-            views = self._searched(space, piece)
+            views = self._searched(space, piece, caller.time_zone)
         room, shown = _FACTS_CHARS, {}
         for view in views:
             if view["key"] not in shown and _chars(view) <= room:
@@ -168,14 +168,14 @@ class Extractor:
                 room -= _chars(view)
         return [shown[key] for key in sorted(shown)]
 
-    def _searched(self, space: Space, piece: Sequence[Message]) -> list[FactView]:
+    def _searched(self, space: Space, piece: Sequence[Message], zone: tzinfo) -> list[FactView]:
         """Each message's best fact, then each one's second best, and so on."""
         deadline = Deadline(_SEARCH_SECONDS)
         ranked: list[tuple[int, FactView]] = []
         for message in piece:
             if message.role == "user" and not deadline.passed:
                 call = ListMemories(query=message.text[:2_000], limit=_RELATED_TO_A_MESSAGE)
-                said = datetime.fromisoformat(message.at)
+                said = datetime.fromisoformat(message.at).astimezone(zone)
                 ranked += enumerate(self._searcher.search([space], call, said)["facts"])
         return [view for _, view in sorted(ranked, key=lambda pair: pair[0])]
 

@@ -5,7 +5,6 @@ from datetime import datetime, tzinfo
 from typing import NamedTuple
 
 from factkeep.service.domain.arguments import ListMemories
-from factkeep.service.domain.clock import Clock
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.limits import EXCERPT_CHARS
 from factkeep.service.domain.messages import Message, MessageView
@@ -38,11 +37,12 @@ def searched_conversations(caller: AgentCaller) -> Space | None:
 
 
 class Recall:
-    def __init__(self, searcher: MessageSearcher, clock: Clock) -> None:
+    def __init__(self, searcher: MessageSearcher) -> None:
         self._searcher = searcher
-        self._clock = clock
 
-    def added_to(self, reply: Listed, caller: AgentCaller, call: ListMemories) -> Listed:
+    def added_to(
+        self, reply: Listed, caller: AgentCaller, call: ListMemories, now: datetime
+    ) -> Listed:
         """Messages have no type, count as the user scope, and come with the first page."""
         space = searched_conversations(caller)
         if space is None or not call.query:
@@ -51,7 +51,6 @@ class Recall:
         if call.cursor or call.memory_type or call.scope not in (None, "user"):
             return reply
         zone, count = caller.time_zone, min(call.limit, _MOST_LISTED)
-        now = datetime.fromtimestamp(self._clock(), zone)
         result = self._searcher.search(
             space, call.query, now, count=count, within=call.period(zone)
         )

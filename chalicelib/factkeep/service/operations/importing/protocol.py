@@ -47,6 +47,9 @@ class Counts(TypedDict):
     projects: int
     agents: int
     agents_kept: int
+    messages: int
+    messages_left: int
+    """Messages that are there already, have expired, or were forgotten since the export."""
 
 
 def no_counts() -> Counts:
