@@ -28,7 +28,7 @@ def test_a_save_takes_two_with_its_history_and_twins(ivan, dynamodb, headers):
     for scope in SCOPES:
         for key, value in (("name", 1), ("name", 2), ("Name", 1)):
             with counted(dynamodb) as calls:
-                agent.save(key, value, scope=scope)
+                agent.save(key, value, scope=scope, check_similar=False)
             assert calls == ["Query", "TransactWriteItems"]
 
 

@@ -14,7 +14,14 @@ import pytest
 from safetensors.numpy import save_file
 
 from factkeep.cli import main
-from factkeep.service.search.model.choice import DEFAULT, GRAPH, TOKENIZER, WEIGHTS, ModelError
+from factkeep.service.search.model.choice import (
+    DEFAULT,
+    GRAPH,
+    MANIFEST,
+    TOKENIZER,
+    WEIGHTS,
+    ModelError,
+)
 from factkeep.service.search.model.embedder import Embedder
 from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import serve
@@ -155,6 +162,37 @@ def test_a_damaged_model_leaves_keywords_working(profile, elsewhere, model_folde
     shutil.copytree(model_folder, damaged, ignore=lambda *_: [GRAPH, "tokens-0.npy"])
     reply = elsewhere(profile, None, model=str(damaged)).list(query="казань")
     assert len(reply["facts"]) == 1 and "cannot be loaded" in reply["note"]
+
+
+@sqlite_only
+def test_a_truncated_model_is_prepared_again(profile, elsewhere, hub, trusted, tmp_path):
+    graph = prepare("", tmp_path / "cache") / GRAPH
+    whole = graph.read_bytes()
+    graph.write_bytes(whole[:100])
+    other = elsewhere(profile, None, fetch_model=True, model=None, cache=tmp_path / "cache")
+    while (reply := other.list(query="казань"))["search"] == "keywords":
+        assert "being prepared" in reply["note"]
+        time.sleep(0.1)
+    assert graph.read_bytes() == whole
+
+
+def test_a_damaged_copy_of_a_prepared_model_is_named_and_left_alone(model_folder, tmp_path):
+    shutil.copy(model_folder / MANIFEST, tmp_path)
+    with pytest.raises(ModelError, match="incomplete"):
+        prepare(str(tmp_path))
+    assert [path.name for path in tmp_path.iterdir()] == [MANIFEST]
+
+
+@sqlite_only
+def test_without_onnxruntime_search_says_so_and_fetches_nothing(
+    profile, elsewhere, hub, tmp_path, monkeypatch
+):
+    monkeypatch.setitem(sys.modules, "onnxruntime", None)
+    other = elsewhere(profile, None, fetch_model=True, model=None, cache=tmp_path / "cache")
+    reply = other.list(query="казань")
+    assert (reply["search"], reply["facts"][0]["key"]) == ("keywords", "city")
+    assert "keywords only: onnxruntime" in reply["note"]
+    assert not other.service.model.preparing and not (tmp_path / "cache").exists()
 
 
 def test_saving_and_retrieving_load_no_library_of_search(model_folder, tmp_path):

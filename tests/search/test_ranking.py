@@ -29,11 +29,11 @@ def test_most_keyed_questions_are_answered_and_unrelated_ones_get_little(bot):
     def search(group, text):
         while bot.at(group).list(query=text)["pending"]:
             pass
-        return bot.at(group).keys(query=text)
+        return bot.at(group).list(query=text)["facts"]
 
     queries = benchmark.read(benchmark.OWN / "keyed.queries.jsonl")[::3]
-    first, five, _, _, unrelated = map(float, benchmark.score(facts, queries, search))
-    assert first > 75 and five > 95 and unrelated <= 5
+    first, five, _, unrelated = map(float, benchmark.score(facts, queries, search)[:4])
+    assert first > 75 and five > 95 and unrelated < 1
 
 
 @pytest.fixture

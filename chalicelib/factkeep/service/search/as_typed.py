@@ -19,7 +19,7 @@ _TO_LATIN = str.maketrans(_RUSSIAN_KEYS[:33], _LATIN_KEYS[:33])
 _CYRILLIC = re.compile("[а-яё]")
 _CODE = re.compile(r"[\d@]")
 _LATIN = re.compile("[a-z]")
-_LATIN_WORD = re.compile(r"(?<![\w@.])[a-z][a-z']*(?![\w@]|\.\w)")
+_LATIN_WORD = re.compile(r"(?<![\w@.])[a-z][a-z']*(?![\w@]|\.\w|-\d)")
 _WORD = re.compile(r"\b(?:[a-z]{4,20}|[а-яё]{4,20})\b")
 
 # No standard is followed in a chat, so a spelling may stand for several letters.

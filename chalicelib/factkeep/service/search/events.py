@@ -30,21 +30,30 @@ def in_named_period(passages: Collection, events: Mask, query: Query) -> Mask:
     return np.zeros_like(events)
 
 
-def in_named_order(
-    passages: Collection, events: Mask, query: Query, scores: Floats, keywords: Floats
-) -> Rows:
-    """The first few, by time, of the events that are about what the query is about.
+def on_named_subject(
+    passages: Collection,
+    events: Mask,
+    query: Query,
+    scores: Floats,
+    cosines: Floats,
+) -> Mask:
+    """The events that score nearly as well as the best, and the others with a key like its own.
 
-    Those are the ones that score nearly as well as the best, and the others with a key like its
-    own: every `order_…` is an order, whatever was bought. A word that only some have narrows them.
+    Every `order_…` is an order, whatever was bought, unless the query names what only some hold.
     """
-    if not asks_for_any_event(query):
-        best = int(np.where(events, scores, -np.inf).argmax())
-        series = passages.column("series")
-        events = events & (
-            (scores >= scores[best] - tuning.SAME_SUBJECT) | (series == series[best])
-        )
-        events &= keywords >= tuning.SAME_WORDS * keywords[best]
-    # Of a long fact, only the passage that scores best.
+    best = int(np.where(events, scores, -np.inf).argmax())
+    series = passages.column("series")
+    alike: Mask = events & (series == series[best])
+    found: Mask = alike | events & (scores >= scores[best] - tuning.SAME_SUBJECT)
+    # A lone word usually names the whole series, though only some of its values repeat it.
+    lone = len(set(words(query.when.rest)) - FILLER_WORDS) <= 1
+    lead = cosines[best] - np.median(cosines[alike])
+    if lead > (4 if lone else 2) * tuning.SAME_SUBJECT:
+        found &= cosines >= cosines[best] - lead / 3
+    return found
+
+
+def in_named_order(passages: Collection, events: Mask, query: Query, scores: Floats) -> Rows:
+    """The first few by time. Scores decide only among the passages of one long fact."""
     times = passages.column("times") * (1 if query.when.order == "newest" else -1)
     return best_rows(np.where(events, times + 1e-4 * scores, -np.inf), tuning.MOST_IN_ORDER)

@@ -18,7 +18,12 @@ from factkeep.service.domain.keys import normalized_key
 from factkeep.service.search import tuning
 from factkeep.service.search.collection import Collection, Filter, Place, best_rows
 from factkeep.service.search.distinctive import LONG_PASSAGES, with_distinctive_passage
-from factkeep.service.search.events import asks_for_any_event, in_named_order, in_named_period
+from factkeep.service.search.events import (
+    asks_for_any_event,
+    in_named_order,
+    in_named_period,
+    on_named_subject,
+)
 from factkeep.service.search.index import Index, Mask, Rows
 from factkeep.service.search.keywords import identifier_scores, keyword_scores
 from factkeep.service.search.meaning import QueryEmbedding, word_matches
@@ -80,6 +85,8 @@ class _Ranking:
         self._partial = np.zeros(passages.rows, np.bool_)
         """Those that miss one of a short query's words."""
         self._bonus: NDArray[Any] = np.zeros(passages.rows, np.float32)
+        self._on_subject = np.zeros(passages.rows, np.bool_)
+        """The events among which the query asks for the latest or the first."""
         self._in_order: list[int] = []
         self._match_identifiers()
         self._cosines = self._first_cosines()
@@ -112,6 +119,9 @@ class _Ranking:
                 on_topic[start:end] = True
         # What names an order or a day still needs the rules that bear on it.
         near = self._scores >= self._scores[self._order].max() - tuning.RELEVANT_MARGIN
+        if self._bonus.any():
+            # Once the order or the day is found, other orders and days only mislead.
+            on_topic &= ~(self._doubtful & self._passages.column("dated"))
         return self._hits(count, close & on_topic, on_topic & (near | (self._bonus > 0)), count)
 
     def _match_identifiers(self) -> None:
@@ -155,7 +165,10 @@ class _Ranking:
         if any_event := asks_for_any_event(query):
             self._sure |= events
         if query.when.order and events.any():
-            rows = in_named_order(passages, events, query, self._scores, self._keywords)
+            if not any_event:
+                events = on_named_subject(passages, events, query, self._scores, self._cosines)
+            self._on_subject = events
+            rows = in_named_order(passages, events, query, self._scores)
             self._in_order = rows.tolist()
             if any_event and not query.when.periods:
                 self._bonus[rows] += tuning.PERIOD
@@ -213,10 +226,10 @@ class _Ranking:
         rows = np.array(list(self._finalists))
         totals = self._scores[rows] + self._bonus[rows]
         if self._in_order:
-            # They all score as the best of them, so that time alone orders them.
-            first = len(self._in_order)
-            self._scores[rows[:first]] += totals[:first].max() - totals[:first]
-            totals[:first] = totals[:first].max()
+            # They all score as the best event on the subject, so that time alone orders them.
+            first, best = len(self._in_order), totals[self._on_subject[rows]].max()
+            self._scores[rows[:first]] += best - totals[:first]
+            totals[:first] = best
         order: list[int] = rows[(-totals).argsort(kind="stable")].tolist()
         return order
 
