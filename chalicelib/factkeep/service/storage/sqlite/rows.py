@@ -46,8 +46,9 @@ SCHEMA = [
 ]
 ITEM_COLUMNS = "pk, sk, ver, body, ttl, n"
 # Python gives up the GIL for each statement, and under load waits long to get it back. So one
-# statement takes many rows. Only powers of two occur, so that all statements stay prepared.
-_ROWS_AT_ONCE = 128
+# statement takes many rows. Few sizes occur, so that all statements stay prepared. Before 3.32,
+# SQLite takes at most 999 values in one.
+_ROWS_AT_ONCE = 64
 _FEW_ROWS = 8
 _REPLACE = "REPLACE INTO items VALUES {}"
 _ADD_NAMES = "INSERT OR IGNORE INTO names VALUES {}"

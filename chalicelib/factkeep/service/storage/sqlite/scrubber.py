@@ -88,7 +88,7 @@ class Scrubber:
         return not under_way
 
     def close(self) -> None:
-        del self._open
+        vars(self).pop("_open", None)
 
     def _sweep(self, db: sqlite3.Connection, deadline: Deadline) -> bool:
         """Returns whether more is left."""
