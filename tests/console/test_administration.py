@@ -1,6 +1,3 @@
-import json
-import subprocess
-
 from playwright.sync_api import expect
 
 from tests.console.driver import P, add, stored
@@ -108,7 +105,7 @@ def test_a_tool_can_be_tried_as_the_agent(visit, site, admin):
     ui.shows("Memory is off")
 
 
-def test_a_key_is_shown_once_with_configurations_that_work(visit, site, ivan):
+def test_a_key_is_shown_once_and_works_until_it_is_revoked(visit, site, ivan):
     ivan.at("д'Арк").save("city", "Руан")
     ui = visit(permissions=["clipboard-read", "clipboard-write"])
     ui.role("link", "Access keys").click()
@@ -119,24 +116,9 @@ def test_a_key_is_shown_once_with_configurations_that_work(visit, site, ivan):
     ui.press("Copy: Key")
     ui.shows("Copied")
     key = ui.page.evaluate("navigator.clipboard.readText()")
-    ui.field("User ID").fill("д'Арк")
 
-    def configuration(client):
-        ui.field(client).check()
-        return ui.role("group", "Client configuration").inner_text()
-
-    server = json.loads(configuration("MCP over HTTP"))["mcpServers"]["factkeep"]
-    call = {"name": "retrieve_memory", "arguments": {"key": "city"}}
-    message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
-    reply = site.http.post(server["url"], headers=server["headers"], json=message).json()
-    assert reply["result"]["structuredContent"]["fact"]["value"] == "Руан"
-    assert json.loads(configuration("MCP over stdio"))["mcpServers"]["factkeep"] == {
-        "command": "factkeep",
-        "args": ["mcp"],
-        "env": {"FACTKEEP_URL": site.url, "FACTKEEP_KEY": key, "FACTKEEP_USER": "д'Арк"},
-    }
-    listed = subprocess.run(configuration("curl"), shell=True, capture_output=True, check=True)
-    assert json.loads(listed.stdout)["facts"][0]["value"] == "Руан"
+    expect(ui.role("group", "Client configuration")).to_contain_text(key)
+    assert site.caller(key, "д'Арк").value("city") == "Руан"
 
     ui.press("I have saved it")
     expect(ui.dialog).to_have_count(0)

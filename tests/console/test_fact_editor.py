@@ -12,7 +12,7 @@ def test_a_new_record_is_manual_and_reaches_the_agent(visit, admin, ivan):
     typed = {"Ключ": "код", "Значение": "007", "Описание": "домофон"}
     for label, text in (typed | {"ID пользователя": "ivan", "ID диалога": "chat-1"}).items():
         ui.field(label).fill(text)
-    ui.dialog.get_by_text("Тип, уверенность, срок и защита").click()
+    ui.dialog.get_by_text("Тип, уверенность, даты и защита").click()
     ui.field("Тип").select_option(label="Событие")
     ui.field("Уверенность").fill("0.75")
     ui.field("Истекает").fill("2099-03-01T12:30")
@@ -147,14 +147,14 @@ def test_unsaved_text_survives_escape_going_back_a_refusal_and_a_lost_connection
     assert "Уйти с этой страницы?" in asked.value.message
     ui.field("Описание").fill("я" * 2001)
     ui.press("Сохранить")
-    expect(ui.dialog.get_by_role("alert")).to_contain_text("description")
+    expect(ui.dialog.get_by_role("alert")).to_contain_text("символов")
     ui.field("Описание").fill("")
     ui.page.context.set_offline(True)
     ui.press("Сохранить")
     expect(ui.dialog.get_by_role("alert")).to_contain_text("Нет связи")
     expect(ui.field("Значение")).to_have_value("10 to 19")
     ui.page.keyboard.press("Escape")
-    ui.confirm("Не сохранять")
+    ui.confirm("Всё равно закрыть")
     expect(ui.dialog).to_have_count(0)
     assert stored(admin)["hours"]["value"] == "9 to 18"
 

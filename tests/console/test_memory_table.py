@@ -84,6 +84,7 @@ def test_a_search_that_spans_requests_never_says_nothing_found_early(visit, admi
         expect(ui.page.get_by_text("Nothing found")).to_have_count(0)
     reply([older], "c")
     expect(ui.keys).to_have_text(["needle_1"])
+    ui.press("Show more")
     ui.shows("Still searching…")
     reply([newer, older], None)
     expect(ui.keys).to_have_text(["needle_2", "needle_1"])
@@ -174,10 +175,13 @@ def test_history_says_who_changed_what_and_restores(visit, ivan):
 
     ivan.save("name", "Павел")
     ui.press("Restore", first)
-    expect(ui.dialog.get_by_role("alert")).to_contain_text("Someone changed this record")
+    ui.press("Restore")
+    expect(ui.question.get_by_role("alert")).to_contain_text("Someone changed this record")
     assert ivan.value("name") == "Павел"
-    ui.press("Try again")
+    ui.confirm("Cancel")
+    expect(latest).to_contain_text("Павел")
     ui.press("Restore", ui.dialog.get_by_role("listitem").filter(has_text="Record created"))
+    ui.confirm("Restore")
     expect(ui.dialog).to_have_count(0)
     expect(ui.row("name")).to_contain_text("Иван Петров")
     assert ivan.value("name") == "Иван Петров"

@@ -1,5 +1,7 @@
 """The one place that maps errors to statuses."""
 
+from typing import NotRequired
+
 from typing_extensions import TypedDict
 
 from factkeep.service.api.messages import Response, json_response
@@ -24,6 +26,11 @@ class Problem(TypedDict):
     code: str
     message: str
     hint: str
+    field: NotRequired[str]
+    """The first input that is wrong."""
+    reason: NotRequired[str]
+    """How it is wrong, as a word that a form can translate."""
+    limit: NotRequired[float]
 
 
 class ErrorReply(TypedDict):
@@ -31,7 +38,9 @@ class ErrorReply(TypedDict):
 
 
 def error_response(error: errors.FactkeepError, content: object = None) -> Response:
-    response = json_response(content or {"error": error.as_json()}, _STATUSES.get(type(error), 500))
+    at = error.at._asdict() if error.at else {}
+    problem = error.as_json() | {name: part for name, part in at.items() if part is not None}
+    response = json_response(content or {"error": problem}, _STATUSES.get(type(error), 500))
     response.error_code = error.code
     if response.status_code == 401:
         response.headers["WWW-Authenticate"] = "Bearer"

@@ -46,7 +46,7 @@ def check_request(request: Request) -> None:
 
 def json_body(request: Request) -> Any:
     body = cast(bytes, request.raw_body).removeprefix(BOM_UTF8)
-    return jsontext.decode(body) if body and not body.isspace() else {}
+    return jsontext.decode_input(body) if body and not body.isspace() else {}
 
 
 def query_arguments(request: Request) -> dict[str, str]:

@@ -4,7 +4,7 @@ import { ignoreRepeatedPresses } from "./lib/clicks.js";
 import { language, t } from "./lib/i18n.js";
 import { useReviewCount } from "./lib/review-count.js";
 import { go, link, mayLeave, route, setParams } from "./lib/route.js";
-import { html, render, useLayoutEffect, useLoad, useState } from "./lib/view.js";
+import { html, render, useLayoutEffect, useLoad, useRef, useState } from "./lib/view.js";
 import { AgentViewPage } from "./pages/agent-view.js";
 import { AgentPage, AgentsPage } from "./pages/agents.js";
 import { AuditPage } from "./pages/audit.js";
@@ -69,17 +69,36 @@ function App() {
       `;
 }
 
+/** Colleagues add and delete projects, so the list is read again on each page and on coming back to the tab. */
+function useProjects() {
+  const { page, params } = route.use();
+  const place = `${page} ${params.project}`;
+  const [list, setList] = useState({});
+  const reads = useRef(0);
+  async function reload() {
+    const read = ++reads.current;
+    const outcome = await listProjects().then(
+      (projects) => ({ projects, error: null }),
+      (error) => ({ error }),
+    );
+    if (read === reads.current) setList((old) => ({ ...old, ...outcome, readAt: place }));
+  }
+  useLayoutEffect(() => {
+    reload();
+    addEventListener("focus", reload);
+    return () => removeEventListener("focus", reload);
+  }, [place]);
+  return { ...list, reload, fresh: list.readAt === place };
+}
+
 function Console() {
-  const account = useLoad(async (signal) => {
-    const [me, projects] = await Promise.all([admin("GET", "me", { signal }), listProjects(signal)]);
-    return { me, projects };
-  }, []);
-  const [newer, setNewer] = useState();
-  const reloadProjects = async () => setNewer({ projects: await listProjects() });
-  if (account.data)
+  const me = useLoad((signal) => admin("GET", "me", { signal }), []);
+  const list = useProjects();
+  if (me.data && list.projects)
     return html`
-      <${Frame} ...${account.data} ...${newer} reloadProjects=${reloadProjects} />
+      <${Frame} me=${me.data} list=${list} />
     `;
+  const account = { error: me.error ?? list.error, reload: () => (me.reload(), list.reload()) };
   return html`
     <main class="door">
       <div class="stack">
@@ -96,7 +115,8 @@ function Console() {
   `;
 }
 
-function Frame({ me, projects, reloadProjects }) {
+function Frame({ me, list }) {
+  const { projects, reload: reloadProjects } = list;
   const { page: asked, params } = route.use();
   const page = PAGES.has(asked) ? asked : "memory";
   const { view, under = page, needsNoProject } = PAGES.get(page);
@@ -121,7 +141,18 @@ function Frame({ me, projects, reloadProjects }) {
     <button class="skip button" onClick=${focusHeading}>${t("Skip to content")}</button>
     <${Sidebar} me=${me} ids=${ids} project=${project} current=${under} />
     <main>
-      <${project || needsNoProject ? view : NoProject} key=${`${page} ${needsNoProject ? "" : project}`} ...${props} />
+      ${
+        project || needsNoProject || (list.fresh && !list.error)
+          ? html`
+              <${project || needsNoProject ? view : NoProject}
+                key=${`${page} ${needsNoProject ? "" : project}`}
+                ...${props}
+              />
+            `
+          : html`
+              <div class="page"><${Loaded} from=${{ error: list.fresh && list.error, reload: list.reload }} /></div>
+            `
+      }
     </main>
     <aside aria-label=${t("Messages")}><${Overlays} /></aside>
   `;

@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from factkeep.service.domain import inputs, limits
 from factkeep.service.domain.dates import stored_time
-from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.errors import BadInput, FieldProblem
 from factkeep.service.domain.facts import SHARED_SCOPES, Scope, expiry
 from factkeep.service.domain.identity import Access, Role, Secrets
 from factkeep.service.domain.inputs import Input, Paging
@@ -41,7 +41,7 @@ class NewKey(Input):
     role: Annotated[Role, inputs.AnyCase]
     project: inputs.Slug | None = None
     agent: inputs.Slug | None = None
-    user: inputs.RealOwnerId | None = None
+    user: Annotated[inputs.RealOwnerId, inputs.NoStraySpace] | None = None
     name: Annotated[str, Field(max_length=200)] | None = None
     expires_at: inputs.Moment | None = None
 
@@ -92,7 +92,11 @@ class FactContent(Input):
         if "ttl_seconds" in given:
             fields["expires_at"] = expiry(self.ttl_seconds, now)
         if self.expires_at is not None and self.expires_at.timestamp() <= now:
-            raise BadInput("`expires_at` is in the past.", "Give a later time, or delete the fact.")
+            raise BadInput(
+                "`expires_at` is in the past.",
+                "Give a later time, or delete the fact.",
+                at=FieldProblem("expires_at", "in_past"),
+            )
         return fields
 
 
@@ -100,8 +104,8 @@ class NewFact(FactContent):
     scope: inputs.ScopeName
     key: inputs.Key
     value: inputs.Value
-    user: inputs.OwnerId | None = None
-    thread: inputs.OwnerId | None = None
+    user: Annotated[inputs.OwnerId, inputs.NoStraySpace] | None = None
+    thread: Annotated[inputs.OwnerId, inputs.NoStraySpace] | None = None
 
 
 class FactChange(FactContent):
@@ -111,8 +115,15 @@ class FactChange(FactContent):
     key: inputs.Key | None = None
 
 
-class FactIds(Input):
+class FactDeletions(Input):
     ids: Annotated[list[Annotated[str, Field(max_length=200)]], Field(max_length=limits.PAGE_MAX)]
+    expected_versions: dict[str, inputs.Version] = Field(default={}, max_length=limits.PAGE_MAX)
+
+    @model_validator(mode="after")
+    def _guards_listed_facts(self) -> Self:
+        if not self.expected_versions.keys() <= set(self.ids):
+            raise ValueError("`expected_versions` has an id that is not in `ids`")
+        return self
 
 
 class IfUnchanged(Input):
@@ -124,7 +135,11 @@ class Deletion(IfUnchanged):
 
 
 class Restore(IfUnchanged):
+    """A fact keeps its present lock and expiry, unless they are asked for."""
+
     version: inputs.Version
+    with_lock: bool = False
+    with_expiry: bool = False
 
 
 class Erase(Input):
@@ -139,6 +154,7 @@ def check_owner(scope: Scope, user: str | None, thread: str | None) -> None:
             f"A {scope} fact needs a `{scope}`.",
             f"Say whose it is in `{scope}`.",
             code=f"{scope}_required",
+            at=FieldProblem(scope, "required"),
         )
     allowed = {"thread": ("user", "thread"), "user": ("user",)}.get(scope, ())
     for name, value in given.items():

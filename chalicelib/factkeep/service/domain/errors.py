@@ -14,16 +14,38 @@ FactkeepError
     └── DiskFull
 """
 
+from typing import NamedTuple
+
+
+class FieldProblem(NamedTuple):
+    """Which input is wrong and how, so that a form can say it at the field, in any language."""
+
+    field: str
+    reason: str
+    limit: float | None = None
+
+
+class BadField(ValueError):
+    """Raised by a field's validator, in words that follow the field's name."""
+
+    def __init__(self, words: str, reason: str, limit: float | None = None) -> None:
+        super().__init__(words)
+        self.reason = reason
+        self.limit = limit
+
 
 class FactkeepError(Exception):
     """`message` names the cause; `hint` tells a model or a person how to mend the call."""
 
     code = "error"
 
-    def __init__(self, message: str, hint: str, *, code: str | None = None) -> None:
+    def __init__(
+        self, message: str, hint: str, *, code: str | None = None, at: FieldProblem | None = None
+    ) -> None:
         super().__init__(message)
         self.message = message
         self.hint = hint
+        self.at = at
         if code is not None:
             self.code = code
 

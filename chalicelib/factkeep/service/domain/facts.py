@@ -85,10 +85,14 @@ class Fact(Struct, frozen=True, kw_only=True, omit_defaults=True, gc=False):
         return self.locked and not self.is_private
 
     def expired(self, now: float) -> bool:
+        """A deleted fact does not expire: it can be restored for its full 30 days."""
+        return self.action != "deleted" and self.past_expiry(now)
+
+    def past_expiry(self, now: float) -> bool:
         return self.expires_at is not None and self.expires_at <= iso(now)
 
     def live(self, now: float) -> bool:
-        return self.action != "deleted" and not self.expired(now)
+        return self.action != "deleted" and not self.past_expiry(now)
 
     def edited(self, fields: dict[str, Any]) -> "Fact":
         """With these fields; the very same object where none of them differs."""

@@ -19,7 +19,7 @@ from pydantic_core import ErrorDetails
 from factkeep.service.domain import limits
 from factkeep.service.domain.clock import iso
 from factkeep.service.domain.dates import read_date_or_time
-from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.errors import BadField, BadInput, FieldProblem
 from factkeep.service.domain.facts import MemoryType, Scope, Source
 from factkeep.service.domain.keys import clean_key
 from factkeep.service.domain.placeholders import check_real_id
@@ -28,6 +28,19 @@ from factkeep.service.domain.values import ValueFormat
 SLUG_PATTERN = r"^[a-z0-9_-]{1,64}$"
 _MOST_PROBLEMS = 5
 _MOST_FIELDS = 50
+# pydantic's types of error, as the reasons that docs/api.md lists.
+_REASONS = {
+    "missing": "required",
+    "string_too_long": "too_long",
+    "string_pattern_mismatch": "not_id",
+    "greater_than_equal": "too_small",
+    "less_than_equal": "too_big",
+    "float_parsing": "not_number",
+    "int_parsing": "not_whole",
+    "int_from_float": "not_whole",
+    "datetime_from_date_parsing": "not_time",
+    "timezone_aware": "not_time",
+}
 
 
 def _lower(given: Any) -> Any:
@@ -36,32 +49,54 @@ def _lower(given: Any) -> Any:
 
 def _not_boolean(given: Any) -> Any:
     if isinstance(given, bool):
-        raise ValueError("should be a number")
+        raise BadField("should be a number", "not_number")
     return given
 
 
 def _not_number(given: Any) -> Any:
     # pydantic would read a bare number as seconds since 1970.
     if not isinstance(given, datetime) and not (isinstance(given, str) and "-" in given[1:]):
-        raise ValueError("should be a time such as 2030-01-31T12:00:00Z")
+        raise BadField("should be a time such as 2030-01-31T12:00:00Z", "not_time")
     return given
 
 
 def _storable(moment: datetime) -> datetime:
     if not 1971 <= moment.year <= 9000:
-        raise ValueError("should lie between the years 1971 and 9000")
+        raise BadField("should lie between the years 1971 and 9000", "not_time")
     return moment
 
 
 def check_owner_id(text: str) -> str:
     size = len(text.encode())
     if not 0 < size <= limits.ID_BYTES:
-        raise ValueError(f"has {size:,} bytes; an id has 1 to {limits.ID_BYTES}")
+        words = f"has {size:,} bytes; an id has 1 to {limits.ID_BYTES}"
+        raise BadField(words, "too_many_bytes" if size else "required", limits.ID_BYTES)
     return text
+
+
+def _no_stray_space(text: str) -> str:
+    if text != text.strip().strip("\u200b\ufeff"):
+        raise BadField("starts or ends with a space, so it would name someone else", "stray_space")
+    return text
+
+
+def _real_id(text: str) -> str:
+    try:
+        return check_real_id(text)
+    except ValueError as error:
+        raise BadField(str(error), "placeholder") from None
+
+
+def _date_or_time(given: object) -> date:
+    try:
+        return read_date_or_time(given)
+    except ValueError as error:
+        raise BadField(str(error), "not_time") from None
 
 
 AnyCase = BeforeValidator(_lower)
 Numeric = BeforeValidator(_not_boolean)
+NoStraySpace = AfterValidator(_no_stray_space)
 
 Key = Annotated[
     str,
@@ -86,13 +121,13 @@ OwnerId = Annotated[
     AfterValidator(check_owner_id),
     WithJsonSchema({"type": "string", "minLength": 1, "maxLength": limits.ID_BYTES}),
 ]
-RealOwnerId = Annotated[OwnerId, AfterValidator(check_real_id)]
+RealOwnerId = Annotated[OwnerId, AfterValidator(_real_id)]
 """For what an agent will act as. Admins may name any id, to reach what is stored under it."""
 Slug = Annotated[str, Field(pattern=SLUG_PATTERN)]
 Moment = Annotated[AwareDatetime, BeforeValidator(_not_number), AfterValidator(_storable)]
 DateOrTime = Annotated[
     date,
-    PlainValidator(read_date_or_time),
+    PlainValidator(_date_or_time),
     WithJsonSchema({"type": "string", "examples": ["2030-01-31", "2030-01-31T14:30:00+03:00"]}),
 ]
 
@@ -139,7 +174,8 @@ def parse(model: type[M], given: Any) -> M:
         return cast(M, model.__pydantic_validator__.validate_python(fields))
     except ValidationError as error:
         found = error.errors(include_url=False, include_input=False)[:_MOST_PROBLEMS]
-        raise BadInput(" ".join(map(_explain, found)), _usage(model)) from None
+        message = " ".join(map(_explain, found))
+        raise BadInput(message, _usage(model), at=_field_problem(found[0])) from None
 
 
 def iso_or_none(moment: datetime | None) -> str | None:
@@ -152,6 +188,16 @@ def _with_scope(given: dict[str, Any]) -> dict[str, Any]:
     if namespace and scope and _lower(namespace) != _lower(scope):
         raise BadInput("`scope` and `namespace` differ.", "They mean the same: give only `scope`.")
     return {**fields, "scope": scope or namespace}
+
+
+def _field_problem(problem: ErrorDetails) -> FieldProblem | None:
+    if not problem["loc"] or problem["type"] == "extra_forbidden":
+        return None
+    field, context = str(problem["loc"][0]), problem.get("ctx", {})
+    if isinstance(cause := context.get("error"), BadField):
+        return FieldProblem(field, cause.reason, cause.limit)
+    limit = next((context[name] for name in ("max_length", "ge", "le") if name in context), None)
+    return FieldProblem(field, _REASONS.get(problem["type"], "invalid"), limit)
 
 
 def _explain(problem: ErrorDetails) -> str:

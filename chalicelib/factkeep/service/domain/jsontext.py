@@ -1,12 +1,14 @@
 """JSON in and out, with every number kept as it was written."""
 
+import json
+from collections import Counter
 from itertools import count
 from typing import Any
 
 import msgspec
 
 from factkeep.service.domain import limits
-from factkeep.service.domain.errors import BadInput, TooLarge
+from factkeep.service.domain.errors import BadInput, FieldProblem, TooLarge
 
 # Each takes three characters and a comma, at the least.
 _MOST_FRACTIONS = limits.VALUE_BYTES // 4 + 100
@@ -38,18 +40,45 @@ _decode = msgspec.json.Decoder(float_hook=_read_number).decode
 encode = msgspec.json.Encoder(enc_hook=_write_number).encode
 
 
-def decode(text: bytes | str | msgspec.Raw, what: str = "The request body") -> Any:
+def decode(
+    text: bytes | str | msgspec.Raw, what: str = "The request body", field: str | None = None
+) -> Any:
     try:
         return _decode(text) if len(text) <= limits.VALUE_BYTES else _decode_large(text, what)
     except RecursionError:
-        raise too_deep(what) from None
+        raise too_deep(what, field) from None
     except (msgspec.DecodeError, UnicodeError) as error:
         cause = "it is not UTF-8" if isinstance(error, UnicodeError) else error
         raise BadInput(
             f"{what} is not valid JSON: {cause}.",
             "Send well-formed JSON in UTF-8, with strings in double quotes and no lone surrogates.",
             code="bad_json",
+            at=FieldProblem(field, "not_json") if field else None,
         ) from None
+
+
+def decode_input(
+    text: bytes | str, what: str = "The request body", field: str | None = None
+) -> Any:
+    """Also refuses a name that stands twice in an object, where one value would be lost."""
+
+    def check_names(pairs: list[tuple[str, Any]]) -> None:
+        if len(dict(pairs)) < len(pairs):
+            [(name, _)] = Counter(name for name, _ in pairs).most_common(1)
+            raise BadInput(
+                f"{what} has the name {name[:100]!r} twice in one object.",
+                "Keep one of the two, or give a list.",
+                code="bad_json",
+                at=FieldProblem(field, "duplicate_name") if field else None,
+            )
+
+    decoded = decode(text, what, field)
+    try:
+        # msgspec keeps the last of the two and has no hook, so the text is read once more.
+        json.loads(text, object_pairs_hook=check_names, parse_int=len, parse_float=len)
+    except RecursionError:
+        raise too_deep(what, field) from None
+    return decoded
 
 
 def _decode_large(text: bytes | str | msgspec.Raw, what: str) -> Any:
@@ -67,7 +96,9 @@ def _decode_large(text: bytes | str | msgspec.Raw, what: str) -> Any:
     return msgspec.json.Decoder(float_hook=read_number).decode(text)
 
 
-def too_deep(what: str) -> BadInput:
+def too_deep(what: str, field: str | None = None) -> BadInput:
     return BadInput(
-        f"{what} is nested more than {limits.VALUE_DEPTH} levels deep.", "Flatten the value."
+        f"{what} is nested more than {limits.VALUE_DEPTH} levels deep.",
+        "Flatten the value.",
+        at=FieldProblem(field, "too_deep", limits.VALUE_DEPTH) if field else None,
     )

@@ -7,6 +7,7 @@ import re
 from unicodedata import normalize
 
 from factkeep.service.domain import limits
+from factkeep.service.domain.errors import BadField
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SEPARATORS = re.compile(r"[\s_.\-]+")
@@ -18,11 +19,14 @@ def clean_key(text: str) -> str:
     if len(key) <= 4 * limits.KEY_CHARS:
         key = normalize("NFC", key)
     if not key:
-        raise ValueError("cannot be empty")
+        raise BadField("cannot be empty", "required")
     if len(key) > limits.KEY_CHARS:
-        raise ValueError(f"has {len(key):,} characters; the limit is {limits.KEY_CHARS}")
+        words = f"has {len(key):,} characters; the limit is {limits.KEY_CHARS}"
+        raise BadField(words, "too_long", limits.KEY_CHARS)
     if _CONTROL.search(key):
-        raise ValueError("cannot hold control characters, such as a line break or a tab")
+        raise BadField(
+            "cannot hold control characters, such as a line break or a tab", "control_character"
+        )
     return key
 
 

@@ -64,5 +64,11 @@ class Progress(TypedDict):
     done: bool
 
 
+class Erased(Progress):
+    revoked_keys: int
+    found: bool
+    """False where this call met nothing at all about the user: the id may be mistyped."""
+
+
 class Removed(TypedDict):
     deleted: bool

@@ -6,7 +6,7 @@ from unicodedata import normalize
 from msgspec import Raw
 
 from factkeep.service.domain import jsontext, limits
-from factkeep.service.domain.errors import BadInput, TooLarge
+from factkeep.service.domain.errors import BadInput, FieldProblem, TooLarge
 from factkeep.service.domain.keys import fold
 from factkeep.service.domain.placeholders import is_blank
 
@@ -15,16 +15,20 @@ ValueFormat = Literal["text", "json"]
 
 def make_value(given: Any, value_format: ValueFormat = "text") -> Raw:
     if value_format == "json" and isinstance(given, str):
-        given = jsontext.decode(given, 'With value_format "json", the value')
+        given = jsontext.decode_input(given, 'With value_format "json", the value', "value")
     if given is None:
-        raise BadInput("The value cannot be null.", "Give text or JSON, or delete the fact.")
+        raise BadInput(
+            "The value cannot be null.",
+            "Give text or JSON, or delete the fact.",
+            at=FieldProblem("value", "null"),
+        )
     if isinstance(given, str):
         _check_size(len(given.encode()))
         return Raw(jsontext.encode(given))
     try:
         text = jsontext.encode(given)
     except RecursionError:
-        raise jsontext.too_deep("The value") from None
+        raise jsontext.too_deep("The value", "value") from None
     _check_size(len(text))
     if text.count(b"[") + text.count(b"{") > limits.VALUE_DEPTH:
         _check_depth(given)
@@ -74,6 +78,7 @@ def _check_size(size: int) -> None:
         raise TooLarge(
             f"The value is {size:,} bytes; the limit is {limits.VALUE_BYTES // 1024} KB.",
             "Shorten the value, or split it over several keys.",
+            at=FieldProblem("value", "too_many_bytes", limits.VALUE_BYTES),
         )
 
 
@@ -88,4 +93,4 @@ def _check_depth(value: Any) -> None:
         ]
         if not level:
             return
-    raise jsontext.too_deep("The value")
+    raise jsontext.too_deep("The value", "value")

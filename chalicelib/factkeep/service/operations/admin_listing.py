@@ -10,6 +10,7 @@ from pydantic import Field
 from typing_extensions import TypedDict
 
 from factkeep.service.domain import inputs, limits
+from factkeep.service.domain.admin_inputs import check_owner
 from factkeep.service.domain.clock import Clock
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.facts import SCOPES, SHARED_SCOPES, Fact, Scope
@@ -22,6 +23,7 @@ from factkeep.service.domain.views import AdminFactView
 from factkeep.service.operations.admin_facts import view_for
 from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
+from factkeep.service.storage.addresses import ref_of, space_of
 from factkeep.service.storage.facts import FactStore, Stored
 from factkeep.service.storage.listing import FactListing, Row, patience, position_at
 
@@ -32,6 +34,8 @@ class FactFilter(Paging, TimeFilter):
     q: Annotated[str, Field(max_length=limits.KEY_CHARS)] | None = None
     scope: inputs.ScopeName | None = None
     user: inputs.OwnerId | None = None
+    key: inputs.Key | None = None
+    thread: inputs.OwnerId | None = None
     agent: inputs.Slug | None = None
     source: inputs.SourceName | None = None
     memory_type: inputs.TypeName | None = None
@@ -46,10 +50,13 @@ class FactPage(TypedDict):
 class AdminListing:
     def __init__(self, facts: FactStore, audit: Audit, clock: Clock) -> None:
         self._audit = audit
+        self._facts = facts
         self._listing = FactListing(facts)
         self._clock = clock
 
     def facts(self, caller: ProjectAdmin, wanted: FactFilter) -> FactPage:
+        if wanted.key is not None or wanted.thread is not None:
+            return self._by_key(caller, wanted)
         scopes, (start, end) = _scopes(wanted), wanted.bounds()
         in_key = normalize("NFC", (wanted.q or "").strip())
         tests = _tests(caller, wanted)
@@ -82,6 +89,21 @@ class AdminListing:
     def deleted(self, caller: ProjectAdmin, paging: Paging) -> FactPage:
         read = partial(self._listing.deleted, caller.project.uid)
         return self._page(caller, caller.project.uid, paging, read, Stored.restorable)
+
+    def _by_key(self, caller: ProjectAdmin, wanted: FactFilter) -> FactPage:
+        """The one fact with that scope, owner and key. It reads no index, so it never lags."""
+        others = wanted.model_fields_set - {"scope", "key", "user", "thread", "limit"}
+        if wanted.key is None or wanted.scope is None or others:
+            raise BadInput(
+                "`key` and `thread` look up one fact, and take no other filter.",
+                "Give `key` and `scope`, with the `user` and `thread` that the scope needs.",
+            )
+        check_owner(wanted.scope, wanted.user, wanted.thread)
+        self._audit.read_user(caller, wanted.user)
+        space = space_of(wanted.scope, caller.project.uid, wanted.user, wanted.thread)
+        ref = ref_of(wanted.key)
+        found = self._facts.live([space], ref, self._clock())
+        return {"facts": [view_for(caller, (space, ref), f) for f in found], "next_cursor": None}
 
     def _page(
         self,

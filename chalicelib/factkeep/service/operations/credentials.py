@@ -1,5 +1,6 @@
 """Issuing and revoking keys, and minting tokens."""
 
+from contextlib import suppress
 from typing import NamedTuple, cast
 
 from msgspec.structs import replace
@@ -11,8 +12,23 @@ from factkeep.service.auth.keys import ID_CHARS, SHORTEST_KEY, key_digest, key_r
 from factkeep.service.domain.admin_inputs import KeyFilter, NewKey, NewToken
 from factkeep.service.domain.audit import AuditAction
 from factkeep.service.domain.clock import Clock, attempts, iso, seconds
-from factkeep.service.domain.errors import BadInput, Busy, Conflict, Forbidden, NotFound
-from factkeep.service.domain.identity import AdminCaller, Agent, AgentCaller, ApiKey, Project, Role
+from factkeep.service.domain.errors import (
+    BadInput,
+    Busy,
+    Conflict,
+    FieldProblem,
+    Forbidden,
+    NotFound,
+)
+from factkeep.service.domain.identity import (
+    AdminCaller,
+    Agent,
+    AgentCaller,
+    ApiKey,
+    Project,
+    ProjectAdmin,
+    Role,
+)
 from factkeep.service.domain.inputs import iso_or_none
 from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
@@ -87,7 +103,11 @@ class Credentials:
             )
         now = self._clock()
         if new.expires_at is not None and new.expires_at.timestamp() <= now:
-            raise BadInput("`expires_at` is in the past.", "Give a later time, or leave it out.")
+            raise BadInput(
+                "`expires_at` is in the past.",
+                "Give a later time, or leave it out.",
+                at=FieldProblem("expires_at", "in_past"),
+            )
         if new.role == "agent" and not (new.project and new.agent):
             raise BadInput("An agent key needs a project and an agent.", "Give both.")
         admin.check_project(new.project)
@@ -138,6 +158,17 @@ class Credentials:
                 self._auth.forget()
                 return
         raise Busy
+
+    def revoke_pinned(self, caller: ProjectAdmin, user: str) -> int:
+        """Revokes the project's keys that work only for this user, and counts them."""
+        keys = (row.record for row in self._keys.scan())
+        pinned = [
+            key.id for key in keys if (key.project_uid, key.user) == (caller.project.uid, user)
+        ]
+        for key_id in pinned:
+            with suppress(NotFound):
+                self.revoke(caller.admin, key_id)
+        return len(pinned)
 
     def mint(self, caller: AgentCaller, new: NewToken) -> Token:
         if caller.key is None:

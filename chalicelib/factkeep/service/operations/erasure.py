@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from factkeep.service.auth.authenticator import Authenticator, check_slug
 from factkeep.service.domain.clock import Clock, Deadline, iso
 from factkeep.service.domain.identity import AdminCaller, Project, ProjectAdmin
-from factkeep.service.domain.replies import Progress
+from factkeep.service.domain.replies import Erased, Progress
 from factkeep.service.operations.audit import Audit
+from factkeep.service.operations.credentials import Credentials
 from factkeep.service.operations.usage import Usage
 from factkeep.service.storage.deletions import Deletions
 from factkeep.service.storage.directory import Directory, Versioned
@@ -34,19 +35,23 @@ class Erasure:
     ) -> None:
         self._audit = audit
         self._usage = usage
+        self._credentials = Credentials(directory, auth, audit, clock)
         self._facts = facts
         self._directory = directory
         self._auth = auth
         self._clock = clock
         self._deletions = Deletions(facts.table)
 
-    def erase_user(self, caller: ProjectAdmin, user: str) -> Progress:
+    def erase_user(self, caller: ProjectAdmin, user: str) -> Erased:
         # The event cannot name whom it forgets.
         self._audit.record(caller.admin, "erase", caller.project)
         purge = Purge(self._facts, self._clock(), Deadline(), caller.project.id)
+        # The keys go first, or one could write again behind the erasure.
+        revoked = self._credentials.revoke_pinned(caller, user)
+        found = revoked > 0 or purge.holds_user(caller.project.uid, user)
         done = purge.user(caller.project.uid, user)
         self._facts.scrub()
-        return {"deleted": purge.deleted, "done": done}
+        return {"deleted": purge.deleted, "done": done, "revoked_keys": revoked, "found": found}
 
     def delete_project(self, admin: AdminCaller, project_id: str) -> Progress:
         # A project's own admin would lose their key halfway.

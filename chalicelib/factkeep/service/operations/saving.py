@@ -5,7 +5,7 @@ from typing import Any, cast
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.arguments import SaveMemory
 from factkeep.service.domain.dates import stored_time
-from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.errors import BadInput, FieldProblem
 from factkeep.service.domain.facts import Fact, Scope, check_unlocked, check_version, expiry
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.replies import PastValue, Saved
@@ -155,4 +155,5 @@ def _blank() -> BadInput:
         "The value is blank, so the fact was left as it is.",
         "To remove the fact, use delete_memory. To blank it on purpose, pass expected_version.",
         code="blank_value",
+        at=FieldProblem("value", "required"),
     )

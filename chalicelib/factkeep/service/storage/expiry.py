@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from factkeep.service.domain.clock import Clock, Deadline, attempts
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.facts import Change, FactStore, Stored, revisions_of, stored_from
-from factkeep.service.storage.table import Delete, Write
+from factkeep.service.storage.table import Delete, Put, Write, try_write
 from factkeep.service.storage.work_queue import JobKey
 from factkeep.service.storage.writer import Origin, Writer
 
@@ -24,6 +24,7 @@ _Expired = tuple[Stored, list[Write]]
 
 class Expiry:
     def __init__(self, facts: FactStore, writer: Writer, clock: Clock) -> None:
+        self._facts = facts
         self._table = facts.table
         self._writer = writer
         self._clock = clock
@@ -47,6 +48,10 @@ class Expiry:
                 if (stored := stored_from(space_at(item.pk), item)).fact.expired(now):
                     batch.append(stored)
                     size += len(item.body)
+                elif stored.fact.action == "deleted":
+                    # Format 1 queued deleted facts too. This takes one off the queue, and keeps it.
+                    kept = self._facts.item(stored.space, stored.ref, stored.fact, stored.ver)
+                    try_write(self._table, [Put(kept, stored.ver)])
             if size > _BYTES_AT_ONCE or len(batch) >= self._table.max_writes:
                 yield batch
                 batch, size = [], 0

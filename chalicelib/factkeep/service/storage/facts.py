@@ -35,11 +35,7 @@ class Stored(Struct, gc=False):
 
     def restorable(self, now: float) -> bool:
         fact = self.fact
-        return (
-            fact.action == "deleted"
-            and not fact.expired(now)
-            and now < seconds(fact.updated_at) + RESTORABLE_SECONDS
-        )
+        return fact.action == "deleted" and now < seconds(fact.updated_at) + RESTORABLE_SECONDS
 
 
 class Change(NamedTuple):
@@ -143,11 +139,10 @@ class FactStore:
             item.ttl = int(seconds(fact.updated_at)) + RESTORABLE_SECONDS + 1
         else:
             item.name_key = name + NAME_END + order
-        if fact.expires_at is not None:
+        if fact.expires_at is not None and not deleted:
             # The maintenance pass forgets an expired fact with its history, which it finds
             # through the fact. So the TTL, which only backs it up, must outlast that history.
-            backstop = int(seconds(fact.expires_at)) + self._history_seconds + DAY
-            item.ttl = min(backstop, item.ttl or backstop)
+            item.ttl = int(seconds(fact.expires_at)) + self._history_seconds + DAY
             enqueue(item, EXPIRE, shards, fact.expires_at)
         return item
 

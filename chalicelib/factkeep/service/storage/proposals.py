@@ -113,6 +113,10 @@ class ProposalStore:
     def commit(self, writes: Sequence[Write]) -> bool:
         return try_write(self._table, writes)
 
+    def has_user(self, user: str) -> bool:
+        [page] = self._table.query([Range.prefixed(self._pk, f"{_BY_USER}{digest(user)}#", 1)])
+        return bool(page.rows)
+
     def erase(self, user: str | None, deadline: Deadline) -> bool:
         """Removes one user's proposals, or all. True once done."""
         prefix = "" if user is None else f"{_BY_USER}{digest(user)}#"

@@ -52,6 +52,10 @@ class Purge:
             and blank_user(self._table, project_uid, user, self._deadline)
         )
 
+    def holds_user(self, project_uid: str, user: str) -> bool:
+        [page] = self._table.query([registry.of_user(project_uid, user)._replace(limit=1)])
+        return bool(page.rows) or ProposalStore(self._table, project_uid).has_user(user)
+
     def spaces_of_user(self, project_uid: str, user: str) -> Iterator[Space]:
         rows = (
             registry.describe(r.sk) for r in scan(self._table, registry.of_user(project_uid, user))

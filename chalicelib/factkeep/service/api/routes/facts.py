@@ -10,7 +10,7 @@ from factkeep.service.bootstrap import Service
 from factkeep.service.domain.admin_inputs import (
     Deletion,
     FactChange,
-    FactIds,
+    FactDeletions,
     IfUnchanged,
     NewFact,
     Restore,
@@ -33,6 +33,7 @@ class DeleteResults(TypedDict):
 def list_facts(service: Service, project: ProjectAdmin, query: FactFilter) -> FactPage:
     """List the project's and the organization's facts, newest first. `q` is any part of a key.
 
+    `key`, with `scope` and the owner, looks up one fact.
     `contains` is any part of a value, in the shared scopes or among the facts of `user`.
     """
     return service.admin_listing.facts(project, query)
@@ -88,7 +89,7 @@ def delete_fact(
 
 @route("POST", f"{PROJECT}/facts/delete")
 def delete_facts(
-    service: Service, project: ProjectAdmin, body: FactIds, call_id: str | None
+    service: Service, project: ProjectAdmin, body: FactDeletions, call_id: str | None
 ) -> DeleteResults:
     """Delete many facts, and report on each."""
     return {"results": service.admin_facts.delete_many(project, body.ids, call_id)}

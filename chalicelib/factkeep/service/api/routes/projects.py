@@ -5,7 +5,7 @@ from factkeep.service.bootstrap import Service
 from factkeep.service.domain.admin_inputs import AgentChange, Erase, Nothing
 from factkeep.service.domain.identity import AdminCaller, ProjectAdmin
 from factkeep.service.domain.inputs import Paging
-from factkeep.service.domain.replies import Progress, Removed
+from factkeep.service.domain.replies import Erased, Progress, Removed
 from factkeep.service.operations.projects import AgentPage, AgentView, ProjectPage, ProjectView
 
 PROJECT = "/v1/admin/projects/{project}"
@@ -38,8 +38,8 @@ def delete_project(service: Service, admin: AdminCaller, project_id: str) -> Pro
 
 
 @route("POST", f"{PROJECT}/erase")
-def erase_user(service: Service, project: ProjectAdmin, body: Erase) -> Progress:
-    """Remove all that the project holds about a user. Repeat until done."""
+def erase_user(service: Service, project: ProjectAdmin, body: Erase) -> Erased:
+    """Remove all that the project holds about a user, and revoke their keys. Repeat until done."""
     return service.erasure.erase_user(project, body.user)
 
 

@@ -146,5 +146,6 @@ export function asAgent(who, method, path, options) {
   };
   const given = Object.entries(ids).filter(([, id]) => id);
   const headers = Object.fromEntries(given.map(([name, id]) => [name, encodeURIComponent(id)]));
+  headers["X-Time-Zone"] = Intl.DateTimeFormat().resolvedOptions().timeZone;
   return send(method, `v1/${path}`, { ...options, headers });
 }

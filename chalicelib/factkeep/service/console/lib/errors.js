@@ -57,7 +57,7 @@ export const fieldProblem = ({ reason, limit: n = 0 }) =>
     too_big: t("Enter {n} or less.", { n }),
     not_number: t("Enter a number."),
     not_whole: t("Enter a whole number."),
-    not_time: t("Enter a full date, between the years 1971 and 9000."),
+    not_time: t("Enter a full date, no later than the year 9000."),
     in_past: t("This time has passed. Choose a later one."),
     not_id: t("Use only lower-case Latin letters, digits, “-” and “_”."),
     not_address: t("Enter an address that starts with https:// or http://."),
@@ -67,6 +67,9 @@ export const fieldProblem = ({ reason, limit: n = 0 }) =>
     null: t("A value cannot be null"),
     duplicate_name: t("A name stands twice in one JSON object. Keep one of the two."),
     too_deep: t("JSON can be nested at most {n} levels deep.", { n }),
+    placeholder: t("This looks like a placeholder, not a real ID."),
+    no_such_key: t("This scope has no record with this key."),
+    not_with_everything: t("Leave this empty: the call names something else to forget."),
     invalid: t("This value is not accepted."),
   })[reason];
 

@@ -3,14 +3,60 @@ const tokensOf = (text) => text.match(/"[^"\\]*(?:\\.[^"\\]*)*"|[{}[\]:,]|[^\s{}
 const opens = (token) => token === "{" || token === "[";
 const closes = (token) => token === "}" || token === "]";
 
-/** Whether the text is JSON that a fact can hold, which is any but null. */
-export function isFactJson(text) {
+/** Valid JSON text as a tree. An object is a Map, a list an array, and anything else its own text. */
+function treeOf(text, onRepeatedName) {
+  const tokens = tokensOf(text).filter((token) => token !== ":" && token !== ",");
+  let at = 0;
+  function read() {
+    const token = tokens[at++];
+    if (!opens(token)) return token.startsWith('"') ? JSON.stringify(JSON.parse(token)) : token;
+    const node = token === "{" ? new Map() : [];
+    while (!closes(tokens[at])) {
+      const item = read();
+      if (token === "[") node.push(item);
+      else (node.has(item) && onRepeatedName?.(item), node.set(item, read()));
+    }
+    at++;
+    return node;
+  }
+  return read();
+}
+
+function textOf(node) {
+  if (node instanceof Map) return `{${[...node].map(([name, value]) => `${name}:${textOf(value)}`).join(",")}}`;
+  return Array.isArray(node) ? `[${node.map(textOf).join(",")}]` : node;
+}
+
+/** Why a fact cannot hold this JSON, as a `reason` of the service, or null. */
+export function jsonProblem(text) {
   try {
-    return JSON.parse(text) !== null;
+    let problem = JSON.parse(text) === null ? "null" : null;
+    treeOf(text, () => (problem = "duplicate_name"));
+    return problem;
   } catch {
-    return false;
+    return "not_json";
   }
 }
+
+function merge(base, mine, theirs) {
+  if (textOf(mine) === textOf(base)) return theirs;
+  if (textOf(theirs) === textOf(base)) return mine;
+  const sides = [base, mine, theirs];
+  if (sides.every((side) => side instanceof Map)) {
+    const names = new Set([...theirs.keys(), ...mine.keys()]);
+    const merged = [...names].map((name) => [name, merge(...sides.map((side) => side.get(name)))]);
+    return new Map(merged.filter(([, value]) => value !== undefined));
+  }
+  if (sides.every(Array.isArray)) {
+    const [inBase, inMine, inTheirs] = sides.map((list) => new Set(list.map(textOf)));
+    const added = theirs.filter((item) => !inBase.has(textOf(item)) && !inMine.has(textOf(item)));
+    return [...mine.filter((item) => inTheirs.has(textOf(item)) || !inBase.has(textOf(item))), ...added];
+  }
+  return mine;
+}
+
+/** Both sides' changes to `base`, field by field and item by item. Where both changed one, `mine` wins. */
+export const mergeJson = (base, mine, theirs) => textOf(merge(treeOf(base), treeOf(mine), treeOf(theirs)));
 
 /** Valid JSON text with one item on a line. */
 export function indent(text) {

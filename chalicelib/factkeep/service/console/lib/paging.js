@@ -6,7 +6,7 @@ const START = { items: [], cursor: null, loading: true, error: null };
 
 /**
  * A collection, read a page at a time. The service may answer a long search with a short or empty
- * page and a cursor, so `loading` stays true until a page is full or nothing is left.
+ * page and a cursor, so `loading` stays true until it has found something or nothing is left.
  */
 export function usePages(path, field, query = {}) {
   const asked = JSON.stringify([path, query]);
@@ -18,12 +18,11 @@ export function usePages(path, field, query = {}) {
     const { signal } = (stop.current = new AbortController());
     setState((old) => ({ ...(cursor ? old : START), asked, loading: true, error: null }));
     try {
-      for (let wanted = PAGE, loading = true; loading;) {
+      for (let loading = true; loading;) {
         const page = await admin("GET", path, { query: { ...query, limit: PAGE, cursor }, signal });
         if (signal.aborted) return;
         cursor = page.next_cursor;
-        wanted -= page[field].length;
-        loading = wanted > 0 && Boolean(cursor);
+        loading = !page[field].length && Boolean(cursor);
         setState((old) => ({ ...old, items: [...old.items, ...page[field]], cursor, loading }));
       }
     } catch (error) {

@@ -1,14 +1,13 @@
 // Memory through one agent's eyes. Everything here comes from the routes that the agent itself calls.
-import { useAction } from "../lib/action.js";
 import { asAgent, listAgents } from "../lib/api.js";
-import { language, t } from "../lib/i18n.js";
-import { indent, parseToolReply } from "../lib/json.js";
+import { t } from "../lib/i18n.js";
 import { link, setParams } from "../lib/route.js";
 import { html, submit, useForm, useLayoutEffect, useLoad, useState } from "../lib/view.js";
-import { Button, Choice, Code, Field, LinkButton, Section } from "../ui/controls.js";
-import { KeyAndNote, ScopeTag, ValuePreview } from "../ui/facts.js";
-import { Card, Empty, Failure, Loaded, Notice, Page } from "../ui/layout.js";
-import { confirm } from "../ui/overlays.js";
+import { Button, Code, Field, LinkButton, trimId } from "../ui/controls.js";
+import { Card, Empty, Loaded, Notice, Page } from "../ui/layout.js";
+import { Unreachable } from "../ui/reach.js";
+import { Facts } from "./agent-facts.js";
+import { Tools } from "./agent-tools.js";
 import { AccessTags } from "./agents.js";
 
 export function AgentViewPage({ project, params }) {
@@ -21,14 +20,14 @@ export function AgentViewPage({ project, params }) {
     >
       <${Loaded} from=${agents}>
         ${(list) => html`
-          <${View} project=${project} agents=${list} params=${params} />
+          <${View} project=${project} agents=${list} params=${params} reloadAgents=${agents.reload} />
         `}
       <//>
     <//>
   `;
 }
 
-function View({ project, agents, params }) {
+function View({ project, agents, params, reloadAgents }) {
   const { user = "", thread = "", query = "" } = params;
   const agent = params.agent
     ? agents.find(({ id }) => id === params.agent)
@@ -39,10 +38,15 @@ function View({ project, agents, params }) {
   // Counts what may have changed memory, so that the facts and the context are read again.
   const [round, setRound] = useState(0);
   const refresh = () => setRound((n) => n + 1);
-  const apply = (changes) => (
-    setParams({ ...values, query: values.query.trim(), agent: agent.id, ...changes }),
-    refresh()
-  );
+  function apply(changes) {
+    const ids = { user: trimId(values.user, user), thread: trimId(values.thread, thread) };
+    set(ids);
+    setParams({ ...ids, query: values.query.trim(), agent: agent.id, ...changes });
+    refresh();
+    reloadAgents();
+  }
+  // Nothing below the form may be read as, or act on, a user other than the one in it.
+  const unapplied = values.user !== user || values.thread !== thread;
 
   if (!agent) {
     return html`
@@ -93,90 +97,26 @@ function View({ project, agents, params }) {
       }
     </form>
     ${
-      agent.memory_enabled
+      unapplied &&
+      html`
+        <${Notice} role="status">${t("Press Show to see memory for these IDs.")}<//>
+      `
+    }
+    ${
+      !unapplied &&
+      (agent.memory_enabled
         ? html`
-            <div class="halves">
+            <${Unreachable} agent=${agent} user=${user} thread=${thread} />
+            <div class="halves" key=${JSON.stringify(who)}>
               <div class="stack">
-                <${Facts} key=${JSON.stringify([who, query, round])} who=${who} query=${query} />
+                <${Facts} key=${JSON.stringify([query, round])} who=${who} query=${query} />
                 <${Context} who=${who} query=${query} round=${round} />
               </div>
-              <${Tools} who=${who} onWrite=${refresh} />
+              <${Tools} who=${who} agent=${agent} onWrite=${refresh} />
             </div>
           `
-        : off
+        : off)
     }
-  `;
-}
-
-function Facts({ who, query }) {
-  const list = async (cursor, signal) =>
-    parseToolReply(
-      await asAgent(who, "POST", "tools/list_memories", { body: { query: query || null, cursor }, signal }),
-    );
-  const first = useLoad((signal) => list(null, signal), []);
-  const [later, setLater] = useState([]);
-  const work = useAction();
-  function show(reply) {
-    const facts = [reply, ...later].flatMap((page) => page.facts);
-    const cursor = (later.at(-1) ?? reply).next_cursor;
-    const more = () => work.run(async () => setLater([...later, await list(cursor)]));
-    return html`
-      ${
-        reply.search === "keywords" &&
-        html`
-          <${Notice}>${t("Search by meaning is not available now, so this matched words only.")}<//>
-        `
-      }
-      ${
-        reply.search !== "keywords" &&
-        reply.pending > 0 &&
-        html`
-          <${Notice}>${t("Not yet searchable by meaning: {n}. These are matched by words.", { n: reply.pending })}<//>
-        `
-      }
-      ${
-        reply.note &&
-        html`
-          <p class="hint" lang="en">${reply.note}</p>
-        `
-      }
-      ${
-        facts.length > 0 &&
-        html`
-          <ul class="list scrolls" tabindex="0" aria-label=${t("Facts")}>
-            ${facts.map(
-              (fact) => html`
-                <li class="seen">
-                  <div>
-                    <${KeyAndNote} fact=${fact} />
-                    <${ValuePreview} fact=${fact} />
-                  </div>
-                  <${ScopeTag} scope=${fact.scope} />
-                </li>
-              `,
-            )}
-          </ul>
-        `
-      }
-      ${
-        !facts.length &&
-        !cursor &&
-        html`
-          <p class="muted">${query ? t("Nothing found") : t("The agent sees no facts here.")}</p>
-        `
-      }
-      <${Failure} error=${work.error} />
-      ${
-        cursor &&
-        html`
-          <${Button} busy=${work.busy} onClick=${more}>${t("Show more")}<//>
-        `
-      }
-    `;
-  }
-  const lead = query ? t("The most relevant first.") : !who.user && t("With no user ID, no user's facts are shown.");
-  return html`
-    <${Card} title=${t("Facts")} lead=${lead}><${Loaded} from=${first}>${show}<//><//>
   `;
 }
 
@@ -197,110 +137,5 @@ function Context({ who, query, round }) {
               `}
       <//>
     <//>
-  `;
-}
-
-function Tools({ who, onWrite }) {
-  const query = { format: "anthropic", language: language.get() };
-  const offer = useLoad(
-    async (signal) => JSON.parse(await asAgent(who, "GET", "tools", { query, signal })),
-    [who, query],
-  );
-  return html`
-    <div class="stack">
-      <${Card}
-        title=${t("Tools")}
-        lead=${t("Try a call as this agent. It is real: saving and deleting change its memory.")}
-      >
-        <${Loaded} from=${offer}>
-          ${({ tools }) =>
-            tools.length
-              ? html`
-                  <${TryTool} who=${who} tools=${tools} onWrite=${onWrite} />
-                `
-              : html`
-                  <p class="muted">${t("The agent gets no tools here.")}</p>
-                `}
-        <//>
-      <//>
-      ${
-        offer.data?.instructions &&
-        html`
-          <${Card} title=${t("Instructions")} lead=${t("What the agent is told about its memory.")}>
-            <${Code} label=${t("Instructions")} text=${offer.data.instructions} />
-          <//>
-        `
-      }
-    </div>
-  `;
-}
-
-function TryTool({ who, tools, onWrite }) {
-  const [name, setName] = useState("retrieve_memory");
-  const tool = tools.find((one) => one.name === name) ?? tools[0];
-  return html`
-    <${Choice}
-      label=${t("Tool")}
-      options=${tools.map((one) => [one.name, one.name])}
-      value=${tool.name}
-      onValue=${setName}
-    />
-    <${Call} key=${tool.name} who=${who} tool=${tool} onWrite=${onWrite} />
-  `;
-}
-
-/** A form made from the tool's own schema. An empty field is an argument left out. */
-function Call({ who, tool, onWrite }) {
-  const { properties, required = [] } = tool.input_schema;
-  const { values, bind } = useForm({});
-  const [reply, setReply] = useState(null);
-  const work = useAction();
-
-  async function call() {
-    setReply(null);
-    const body = Object.fromEntries(Object.entries(values).filter(([, value]) => value));
-    setReply(indent(await asAgent(who, "POST", `tools/${tool.name}`, { body })));
-    if (tool.name === "save_memory" || tool.name === "delete_memory") onWrite();
-  }
-  function start() {
-    if (tool.name !== "delete_memory") return work.run(call);
-    confirm({
-      title: t("Delete “{key}”?", { key: values.key }),
-      final: t("A user or thread record is forgotten with its history. This cannot be undone."),
-      action: t("Delete"),
-      run: () => work.run(call),
-    });
-  }
-  function field(name) {
-    const { enum: allowed, description } = properties[name];
-    const options = allowed && [["", ""], ...allowed.map((option) => [option, option])];
-    return html`
-      <${Field}
-        key=${name}
-        kind="argument"
-        label=${name}
-        title=${description}
-        options=${options}
-        required=${required.includes(name)}
-        ...${bind(name)}
-      />
-    `;
-  }
-  return html`
-    <form class="stack" onSubmit=${submit(start)}>
-      <p class="muted">${tool.description}</p>
-      <div class="columns">${Object.keys(properties).map(field)}</div>
-      <div><${Button} type="submit" busy=${work.busy}>${t("Call the tool")}<//></div>
-      <${Failure} error=${work.error} />
-      <div role="status">
-        ${
-          reply &&
-          html`
-            <${Code} label=${t("Reply")} text=${reply} />
-          `
-        }
-      </div>
-      <${Section} title=${t("Schema")}><${Code} label=${t("Schema")} text=${JSON.stringify(tool, null, 2)} /><//>
-    </form>
   `;
 }

@@ -1,13 +1,16 @@
 // A project's agents, and the page where one's memory is set.
+import { reportLateFailure } from "../lib/action.js";
 import { admin, inProject, listAgents, listKeys } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
+import { createNew } from "../lib/lookups.js";
 import { go, link } from "../lib/route.js";
-import { html, useLoad, useRef, useState } from "../lib/view.js";
+import { html, useLayoutEffect, useLoad, useRef, useState } from "../lib/view.js";
 import { Button, Check, Choice, Field, IdField, LinkButton, Section } from "../ui/controls.js";
 import { mayWrite, scopeHint, scopeName, SCOPES, ScopeTag } from "../ui/facts.js";
 import { Icon } from "../ui/icons.js";
 import { Card, Empty, Failure, Loaded, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
+import { ScopeAdvice } from "../ui/reach.js";
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
@@ -89,16 +92,13 @@ export function AgentsPage({ project }) {
 
 function NewAgent({ project, taken, onClose }) {
   const [id, setId] = useState("");
-  async function create() {
-    await admin("PUT", inProject(project, "agents", id), { body: {} });
-    go("agent", { id });
-  }
   return html`
     <${ActionDialog}
       title=${t("New agent")}
       action=${t("Create")}
       ready=${!taken.includes(id)}
-      run=${create}
+      run=${(request) => createNew(inProject(project, "agents", id), request)}
+      then=${() => go("agent", { id })}
       onClose=${onClose}
     >
       <${IdField} taken=${taken} value=${id} onValue=${setId} />
@@ -116,11 +116,11 @@ export function AgentPage({ me, project, params: { id = "" } }) {
       text: t("Its keys stop working. The records that it saved stay."),
       final: true,
       action: t("Delete"),
-      async run() {
-        await admin("DELETE", path);
-        go("agents");
-        toast(t("Agent deleted"));
+      async run(request) {
+        const { deleted } = await admin("DELETE", path, { request });
+        toast(deleted || request.retry ? t("Agent deleted") : t("This agent had been deleted already."));
       },
+      then: () => go("agents"),
     });
   const look = html`
     <${LinkButton} icon="eye" href=${link("agent-view", { agent: id })}>${t("What the agent sees")}<//>
@@ -191,15 +191,18 @@ function AgentKeys({ keys }) {
 function useAutosave(path, loaded) {
   const [state, setState] = useState({ agent: loaded });
   const queue = useRef({ last: Promise.resolve(), stored: loaded }).current;
+  useLayoutEffect(() => () => (queue.pageLeft = true), []);
   function change(changesTo) {
     setState((old) => ({ agent: { ...old.agent, ...changesTo(old.agent) }, saving: true }));
     const turn = (queue.last = queue.last.then(async () => {
       try {
         // Read again first, or a page left open would give back a scope that someone has taken away.
-        queue.stored = await admin("PUT", path, { body: changesTo(await admin("GET", path)) });
+        queue.stored = await admin("GET", path);
+        queue.stored = await admin("PUT", path, { body: changesTo(queue.stored), request: {} });
         if (turn === queue.last) setState((old) => ({ agent: queue.stored, error: old.error, saved: !old.error }));
       } catch (error) {
-        setState({ agent: queue.stored, error });
+        if (queue.pageLeft) reportLateFailure(t("Settings of the agent “{id}”", { id: loaded.id }), error);
+        else setState({ agent: queue.stored, error });
       }
     }));
   }
@@ -255,6 +258,12 @@ function MemorySettings({ me, path, loaded }) {
             )}
           </ul>
           ${
+            (!saving || Object.keys(agent.scopes).length > 0) &&
+            html`
+              <${ScopeAdvice} agent=${agent} />
+            `
+          }
+          ${
             agent.scopes.thread &&
             html`
               <${Field}
@@ -265,6 +274,13 @@ function MemorySettings({ me, path, loaded }) {
               />
             `
           }
+          <${Check}
+            role="switch"
+            label=${t("Refuse secrets")}
+            hint=${t("Passwords, keys and card numbers are refused in facts, and masked in messages.")}
+            value=${agent.secrets === "refuse"}
+            onValue=${(refuse) => change(() => ({ secrets: refuse ? "refuse" : "allow" }))}
+          />
         `
       }
       <${Failure} error=${error} />

@@ -1,172 +1,160 @@
 // The dialog that adds or edits a fact.
 import { useAction } from "../lib/action.js";
 import { admin, inProject } from "../lib/api.js";
+import { draftOf, editedNames, fieldsOf, isShared, pick, rebase } from "../lib/drafts.js";
+import { fieldProblem } from "../lib/errors.js";
 import { dateTime, t } from "../lib/i18n.js";
-import { compact, indent, isFactJson } from "../lib/json.js";
+import { indent, jsonProblem } from "../lib/json.js";
+import { currentFact } from "../lib/lookups.js";
 import { useLeaveWarning } from "../lib/route.js";
-import { html, useForm, useLoad, useMemo, useState } from "../lib/view.js";
-import { Button, Check, Choice, Field, Section } from "../ui/controls.js";
-import {
-  authorName,
-  compare,
-  isJson,
-  isShared,
-  LongText,
-  mayWrite,
-  scopeHint,
-  scopeOptions,
-  SCOPES,
-  sourceName,
-  typeNames,
-  valueText,
-} from "../ui/facts.js";
+import { html, useForm, useLayoutEffect, useLoad, useMemo, useRef, useState } from "../lib/view.js";
+import { Button, Check, Choice, Field, Section, trimId } from "../ui/controls.js";
+import { compare, Side } from "../ui/differences.js";
+import { authorName, mayWrite, scopeHint, scopeOptions, SCOPES, sourceName, typeNames } from "../ui/facts.js";
 import { Icon } from "../ui/icons.js";
-import { Failure, Loaded, Notice } from "../ui/layout.js";
+import { Loaded, Notice } from "../ui/layout.js";
 import { confirm, Dialog, toast } from "../ui/overlays.js";
 
-/** An instant as the local time that a datetime-local input holds. */
-function localTime(iso) {
-  const date = new Date(iso);
-  return new Date(date - date.getTimezoneOffset() * 60_000).toISOString().slice(0, 16);
-}
-
-const draftOf = (fact) => ({
-  scope: fact.scope,
-  key: fact.key ?? "",
-  user: fact.user ?? "",
-  thread: fact.thread ?? "",
-  value: valueText(fact) ?? "",
-  value_format: isJson(fact) ? "json" : "text",
-  description: fact.description ?? "",
-  memory_type: fact.memory_type ?? "semantic",
-  confidence: String(fact.confidence ?? 1),
-  expires_at: fact.expires_at ? localTime(fact.expires_at) : "",
-  locked: fact.locked ?? isShared(fact.scope),
-});
-
-/** A draft as the API takes it. */
-const fieldsOf = (draft) => ({
-  ...draft,
-  user: (!isShared(draft.scope) && draft.user) || undefined,
-  thread: draft.scope === "thread" ? draft.thread : undefined,
-  value: draft.value_format === "json" ? compact(draft.value) : draft.value,
-  description: draft.description || null,
-  confidence: Number(draft.confidence),
-  expires_at: draft.expires_at ? new Date(draft.expires_at).toISOString() : null,
-});
-
-/** The names of what was edited. Nothing else is sent, so it stays exactly as it is stored. */
-function editedNames(draft, original) {
-  const names = Object.keys(draft).filter((name) => draft[name] !== original[name]);
-  return names.some((name) => name.startsWith("value")) ? [...names, "value", "value_format"] : names;
-}
-
-const pick = (object, names) => Object.fromEntries(names.map((name) => [name, object[name]]));
-
-/** The editor for the fact that the address names, which may not be among the rows on show. */
-export function OpenFact({ id, known, ...props }) {
-  const [first] = useState(known);
-  const load = useLoad(
-    async (signal) => first ?? admin("GET", inProject(props.project, "facts", id), { signal }),
-    [id],
-  );
-  const fact = first ?? load.data;
-  if (fact)
+/** The editor for the fact that the address names. It is read again, since its row may be out of date. */
+export function OpenFact({ id, onGone, ...props }) {
+  const load = useLoad(() => currentFact(props.project, id), [id]);
+  useLayoutEffect(() => {
+    if (load.data) props.onCurrent(load.data);
+    else if (load.data === null) onGone();
+  }, [load.data]);
+  if (load.data)
     return html`
-      <${FactEditor} fact=${fact} ...${props} />
+      <${FactEditor} fact=${load.data} onAdded=${props.onCurrent} ...${props} />
     `;
+  const gone = () => html`
+    <${Notice} kind="warn" role="alert">${t("This record no longer exists. It was deleted, or it expired.")}<//>
+  `;
   return html`
-    <${Dialog} title=${t("Edit record")} onClose=${props.onClose}><${Loaded} from=${load} /><//>
+    <${Dialog} title=${t("Edit record")} onClose=${props.onClose}><${Loaded} from=${load}>${gone}<//><//>
   `;
 }
 
-export function FactEditor({ me, project, fact, start, onSaved, onClose }) {
+const IDENTITY = ["scope", "key", "user", "thread"];
+
+const jsonIsValid = (draft) => draft.value_format !== "json" || !jsonProblem(draft.value);
+
+const blankFact = (start, scopes) => ({
+  scope: scopes.includes(start?.scope) ? start.scope : start?.user ? "user" : "project",
+  user: start?.user,
+});
+
+/** `onCurrent(fact)` hears of each newer version that the editor meets, and `onAdded(fact)` of a new fact. */
+export function FactEditor({ me, project, fact, start, onCurrent, onAdded, onClose }) {
   const scopes = SCOPES.filter((scope) => mayWrite(me, scope));
   // The stored version that a save replaces. There is none for a new or meanwhile deleted fact.
   const [stored, setStored] = useState(fact);
   const [conflict, setConflict] = useState(null);
-  const original = useMemo(
-    () =>
-      draftOf(
-        stored ?? {
-          scope: scopes.includes(start?.scope) ? start.scope : start?.user ? "user" : "project",
-          user: start?.user,
-        },
-      ),
-    [stored],
-  );
+  const original = useMemo(() => draftOf(stored ?? blankFact(start, scopes)), [stored]);
   const form = useForm(original);
   const draft = form.values;
-  const work = useAction();
+  // What the form holds when a slow reply comes, which may be more than was sent.
+  const latest = Object.assign(useRef(), { current: draft });
+  const work = useAction(t("Saving “{key}”", { key: draft.key }));
   const edited = editedNames(draft, original);
   const unsaved = edited.some((name) => name !== "scope" && (stored || name !== "locked"));
   const readOnly = fact && !mayWrite(me, fact.scope);
-  const badJson = draft.value_format === "json" && !isFactJson(draft.value);
+  const badJson = useMemo(
+    () => draft.value_format === "json" && jsonProblem(draft.value),
+    [draft.value, draft.value_format],
+  );
   useLeaveWarning(unsaved);
 
+  async function create(request) {
+    const ids = { user: trimId(draft.user, start?.user), thread: trimId(draft.thread) };
+    const body = fieldsOf({ ...draft, ...ids }, fact);
+    const saved = await admin("POST", inProject(project, "facts"), { body, request }).catch((error) => {
+      throw error.code === "key_exists" ? Object.assign(error, { field: "key" }) : error;
+    });
+    onAdded(saved);
+    return saved;
+  }
+
+  async function update(request) {
+    const body = { ...pick(fieldsOf(draft, stored), edited), expected_version: stored.version };
+    try {
+      const saved = await admin("PATCH", inProject(project, "facts", stored.id), { body, request });
+      onCurrent(saved);
+      toast(t("Saved “{key}”", { key: saved.key }));
+      return saved;
+    } catch (error) {
+      if (error.code === "version_conflict" || error.code === "fact_not_found")
+        showConflict(await currentFact(project, stored.id));
+      throw error;
+    }
+  }
+
   /** Puts the edits on top of the other writer's version, and shows both before anything is saved. */
-  async function showConflict() {
-    const theirs = await admin("GET", inProject(project, "facts", stored.id));
-    const merged = { ...draftOf(theirs), ...pick(draft, edited) };
-    const mine = { ...fieldsOf(merged), value_json: merged.value_format === "json" ? merged.value : null };
+  function showConflict(theirs) {
+    setStored(theirs);
+    if (!theirs) return setConflict({ deleted: true });
+    const merged = rebase(original, jsonIsValid(latest.current) ? latest.current : draft, draftOf(theirs));
+    const mine = { ...fieldsOf(merged, theirs), value_json: merged.value_format === "json" ? merged.value : null };
     setConflict({
       theirs,
       parts: compare(theirs, mine).filter(({ name, was, now }) => name === "value" || was !== now),
     });
-    setStored(theirs);
     form.set(merged);
-    onSaved(theirs);
+    onCurrent(theirs);
   }
 
-  async function write() {
-    if (!stored) return admin("POST", inProject(project, "facts"), { body: fieldsOf(draft) });
-    const body = { ...pick(fieldsOf(draft), edited), expected_version: stored.version };
-    return admin("PATCH", inProject(project, "facts", stored.id), { body }).catch((error) => {
-      if (error.code === "version_conflict") return showConflict();
-      throw error;
+  function afterSave(saved) {
+    if (latest.current === draft) return onClose();
+    setStored(saved);
+    setConflict(null);
+    form.set({
+      ...draftOf(saved),
+      ...pick(latest.current, editedNames(latest.current, draft)),
+      ...pick(draftOf(saved), IDENTITY),
     });
   }
 
-  async function save() {
-    if (stored && !edited.length) return onClose();
-    try {
-      const saved = await write();
-      if (!saved) return;
-      onSaved(saved);
-      onClose();
-      toast(stored ? t("Saved") : t("Record added"));
-    } catch (error) {
-      if (!stored || error.status !== 404) throw error;
-      setStored(null);
-      setConflict({ deleted: true });
-    }
+  function save() {
+    if (readOnly || badJson) return;
+    if (stored && !edited.length && !work.outcomeUnknown) onClose();
+    else work.run(stored ? update : create, afterSave);
   }
 
   function close() {
-    if (!unsaved) return onClose();
-    confirm({
-      title: t("Discard your changes?"),
-      text: t("They have not been saved."),
-      action: t("Discard"),
-      run: onClose,
-    });
+    if (work.busy) return work.cancel();
+    if (!unsaved && !work.outcomeUnknown) return onClose();
+    const question = work.outcomeUnknown
+      ? {
+          title: t("Close without an answer?"),
+          text: t("Your save was sent, and cannot be called back. It may still be stored."),
+          action: t("Close anyway"),
+        }
+      : { title: t("Discard your changes?"), text: t("They have not been saved."), action: t("Discard") };
+    confirm({ ...question, run() {}, then: onClose });
   }
 
-  const title = readOnly ? t("View record") : fact ? t("Edit record") : t("New record");
+  // The conflict view says it better than the error does.
+  const explained = conflict && ["version_conflict", "fact_not_found"].includes(work.error?.code);
+  const fixed = Boolean(fact ?? stored);
+  const title = readOnly ? t("View record") : fixed ? t("Edit record") : t("New record");
   const footer = html`
-    <${Failure} error=${work.error} />
     <${Button} onClick=${close}>${readOnly ? t("Close") : t("Cancel")}<//>
     ${
       !readOnly &&
       html`
-        <${Button} type="submit" kind="primary" busy=${work.busy} disabled=${badJson}>
+        <${Button} type="submit" kind="primary" busy=${work.busy} disabled=${Boolean(badJson)}>
           ${stored ? t("Save") : t("Add")}
         <//>
       `
     }
   `;
   return html`
-    <${Dialog} title=${title} onClose=${close} onSubmit=${() => readOnly || badJson || work.run(save)} footer=${footer}>
+    <${Dialog}
+      title=${title}
+      onClose=${close}
+      action=${explained ? { ...work, error: null } : work}
+      onSubmit=${save}
+      footer=${footer}
+    >
       ${
         readOnly &&
         html`
@@ -179,10 +167,10 @@ export function FactEditor({ me, project, fact, start, onSaved, onClose }) {
           <${Conflict} key=${conflict.theirs?.version} ...${conflict} />
         `
       }
-      <${Identity} form=${form} fixed=${Boolean(fact)} scopes=${fact ? SCOPES : scopes} />
-      <${Value} form=${form} invalid=${badJson} readOnly=${readOnly} autofocus=${Boolean(fact)} />
+      <${Identity} form=${form} fixed=${fixed} scopes=${fixed ? SCOPES : scopes} />
+      <${Value} form=${form} problem=${badJson} readOnly=${readOnly} autofocus=${Boolean(fact)} />
       <${Field} label=${t("Description")} rows="2" readOnly=${readOnly} dir="auto" ...${form.bind("description")} />
-      <${Section} title=${t("Type, confidence, expiry and lock")}>
+      <${Section} title=${t("Type, confidence, dates and lock")}>
         <div class="columns">
           <${Field}
             label=${t("Type")}
@@ -199,16 +187,33 @@ export function FactEditor({ me, project, fact, start, onSaved, onClose }) {
             required
             readOnly=${readOnly}
             hint=${stored?.confidence < 1 && t("A new value resets it to 1, unless you change it too.")}
-            onInvalid=${unfold}
             ...${form.bind("confidence")}
           />
           <${Field}
             label=${t("Expires")}
             type="datetime-local"
-            max="9999-12-30T00:00"
+            max="9000-12-30T00:00"
             readOnly=${readOnly}
-            onInvalid=${unfold}
             ...${form.bind("expires_at")}
+          />
+        </div>
+        <div class="columns">
+          <${Field}
+            label=${t("Date of the event")}
+            type="date"
+            max="9000-12-31"
+            data-reason="not_time"
+            required=${Boolean(draft.happened_time)}
+            readOnly=${readOnly}
+            hint=${t("If empty, a date in the key counts, or else when the record was created.")}
+            ...${form.bind("happened_at")}
+          />
+          <${Field}
+            label=${t("Time of the event")}
+            type="time"
+            readOnly=${readOnly}
+            hint=${t("Optional.")}
+            ...${form.bind("happened_time")}
           />
         </div>
         <${Check}
@@ -229,9 +234,6 @@ export function FactEditor({ me, project, fact, start, onSaved, onClose }) {
     <//>
   `;
 }
-
-// A browser cannot point at an invalid field while it is folded away.
-const unfold = (event) => (event.target.closest("details").open = true);
 
 function Identity({ form, fixed, scopes }) {
   const { scope } = form.values;
@@ -276,14 +278,15 @@ function Identity({ form, fixed, scopes }) {
   `;
 }
 
-function Value({ form, invalid, readOnly, autofocus }) {
+function Value({ form, problem, readOnly, autofocus }) {
+  const invalid = Boolean(problem);
   const { value, value_format } = form.values;
   const json = value_format === "json";
   const verdict = invalid
     ? html`
         <span class="bad-text">
           <${Icon} name="alert" />
-          ${value.trim() === "null" ? t("A value cannot be null") : t("Not valid JSON")}
+          ${fieldProblem({ reason: problem })}
         </span>
       `
     : html`
@@ -339,14 +342,14 @@ function Conflict({ deleted, theirs, parts }) {
       </div>
     `;
   }
-  const version = (title, side) => html`
+  const version = (title, tag, side, other) => html`
     <div class="stack tight" role="group" aria-label=${title}>
       <h3>${title}</h3>
       ${parts.map(
         (part) => html`
           <div>
             <div class="hint">${part.label}</div>
-            <${LongText} text=${part[side]} />
+            <${Side} tag=${tag} text=${part[side]} other=${part[other]} />
           </div>
         `,
       )}
@@ -363,7 +366,9 @@ function Conflict({ deleted, theirs, parts }) {
           ${t("The form below has your edits on top of the saved version. If you save it, the saved version stays in the history.")}
         </p>
       <//>
-      <div class="columns">${version(t("Saved version"), "was")}${version(t("Your version"), "now")}</div>
+      <div class="columns">
+        ${version(t("Saved version"), "del", "was", "now")}${version(t("Your version"), "ins", "now", "was")}
+      </div>
     </div>
   `;
 }

@@ -1,26 +1,53 @@
-import { listAgents, listKeys } from "../lib/api.js";
+import { admin, inProject, listAgents, listKeys } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { link } from "../lib/route.js";
 import { html, useLoad } from "../lib/view.js";
 import { Button, LinkButton } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { Empty, Loaded } from "../ui/layout.js";
+import { scopesOn } from "../ui/reach.js";
 
-/** What a project with no facts shows: how far its setup has got, and the next step. */
-export function FirstSteps({ project, onAdd }) {
+async function hasOwnFacts(project, signal) {
+  const first = (scope) => admin("GET", inProject(project, "facts"), { query: { scope, limit: 1 }, signal });
+  const pages = await Promise.all(["thread", "user", "project"].map(first));
+  return pages.some((page) => page.facts.length > 0);
+}
+
+/** Shown until the project has a fact of its own. The organization's are in every project from the start. */
+export function FirstSteps({ project, facts, pages, onAdd }) {
+  const noneShown = pages.empty || (facts.length > 0 && facts.every(({ scope }) => scope === "organization"));
+  const mayHaveMore = noneShown && Boolean(pages.cursor);
+  const further = useLoad(async (signal) => mayHaveMore && hasOwnFacts(project, signal), [project, mayHaveMore]);
+  return (
+    noneShown &&
+    further.data === false &&
+    html`
+      <div class=${facts.length ? "card flush above-table" : "card flush"}>
+        <${Checklist} project=${project} onAdd=${onAdd} />
+      </div>
+    `
+  );
+}
+
+/** How far the project's setup has got, and the next step. */
+function Checklist({ project, onAdd }) {
   const setup = useLoad((signal) => Promise.all([listAgents(project, signal), listKeys(project, signal)]), [project]);
   return html`
     <${Loaded} from=${setup}>
       ${([agents, keys]) => {
-        const remembering = agents.filter((agent) => agent.memory_enabled);
+        const remembering = agents.filter((agent) => agent.memory_enabled && scopesOn(agent).length > 0);
         const next = (page, params, label) => html`
           <${LinkButton} kind="primary small" href=${link(page, params)}>${label}<//>
         `;
         const steps = [
           [t("Create an agent"), agents.length > 0, next("agents", {}, t("Go to agents"))],
-          [t("Turn its memory on"), remembering.length > 0, next("agent", { id: agents[0]?.id }, t("Open the agent"))],
           [
-            t("Give it a key"),
+            t("Turn its memory on, and choose its scopes"),
+            remembering.length > 0,
+            next("agent", { id: agents[0]?.id }, t("Open the agent")),
+          ],
+          [
+            t("Give it a key, and paste the configuration into your client"),
             keys.some((key) => remembering.some(({ id }) => id === key.agent)),
             next("keys", { agent: remembering[0]?.id }, t("Create a key")),
           ],

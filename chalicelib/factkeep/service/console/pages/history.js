@@ -4,11 +4,11 @@ import { admin, inProject } from "../lib/api.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
 import { link } from "../lib/route.js";
-import { html, useState } from "../lib/view.js";
-import { Button, IconButton } from "../ui/controls.js";
+import { html, useForm, useState } from "../lib/view.js";
+import { Button, Check, IconButton } from "../ui/controls.js";
+import { Differences, differences } from "../ui/differences.js";
 import {
   authorName,
-  compare,
   KeyAndNote,
   LastChange,
   LongText,
@@ -18,8 +18,9 @@ import {
   ValuePreview,
   valueText,
 } from "../ui/facts.js";
-import { Empty, Failure, focusHeading, More, Page, Table } from "../ui/layout.js";
-import { Dialog, toast } from "../ui/overlays.js";
+import { ActionStatus } from "../ui/forms.js";
+import { Empty, focusHeading, More, Page, Table } from "../ui/layout.js";
+import { ActionDialog, Dialog, toast } from "../ui/overlays.js";
 
 const actionName = (action) =>
   ({
@@ -33,31 +34,27 @@ const actionName = (action) =>
 
 const isGone = ({ action }) => action === "deleted" || action === "expired";
 
+const hasPassed = (iso) => Boolean(iso) && new Date(iso) <= Date.now();
+
 /** Refused if the fact is no longer at `latest`, so that a change nobody saw is not replaced. */
-async function restore(project, { id, version }, latest) {
-  const body = { version, expected_version: latest.version };
-  const fact = await admin("POST", inProject(project, "facts", id, "restore"), { body });
-  toast(t("Restored “{key}”", { key: fact.key }));
+async function restore(project, { id, version }, latest, request, options) {
+  const body = { version, expected_version: latest.version, ...options };
+  const fact = await admin("POST", inProject(project, "facts", id, "restore"), { body, request });
+  const { key, expires_at } = fact;
+  if (fact.version === latest.version) toast(t("Nothing changed: “{key}” was like that already.", { key }));
+  else if (expires_at) toast(t("Restored “{key}”. It expires on {date}.", { key, date: dateTime(expires_at) }));
+  else if (latest.expires_at) toast(t("Restored “{key}”. It no longer expires.", { key }));
+  else toast(t("Restored “{key}”", { key }));
   return fact;
 }
 
 export function History({ me, project, id, onRestored, onClose }) {
   const pages = usePages(inProject(project, "facts", id, "history"), "revisions");
-  const work = useAction();
+  const [chosen, setChosen] = useState(null);
   const [latest] = pages.items;
-  const bringBack = (revision) => work.run(() => restore(project, revision, latest).then(onRestored).then(onClose));
+  const bringBack = (revision) => setChosen({ revision, latest });
   return html`
-    <${Dialog}
-      kind="drawer"
-      title=${t("History")}
-      onClose=${onClose}
-      footer=${
-        work.error &&
-        html`
-          <${Failure} error=${work.error} retry=${() => (work.clear(), pages.reload())} />
-        `
-      }
-    >
+    <${Dialog} kind="drawer" title=${t("History")} onClose=${onClose}>
       ${
         latest &&
         html`
@@ -113,70 +110,136 @@ export function History({ me, project, id, onRestored, onClose }) {
       }
       <${More} pages=${pages} />
     <//>
+    ${
+      chosen &&
+      html`
+        <${RestoreRevision}
+          ...${chosen}
+          project=${project}
+          onRestored=${onRestored}
+          onStale=${pages.reload}
+          then=${onClose}
+          onClose=${() => setChosen(null)}
+        />
+      `
+    }
   `;
 }
 
 function Changes({ before, after }) {
-  const parts = before && !isGone(before) ? compare(before, after).filter(({ was, now }) => was !== now) : [];
-  if (!parts.length)
-    return html`
-      <${LongText} text=${valueText(after)} />
-    `;
-  return parts.map(({ name, label, was, now }) =>
-    name !== "value" && name !== "description"
-      ? html`
-          <p>
-            <span class="hint">${`${label}: `}</span>
-            <del>${was}</del>
-            ${" → "}
-            <ins>${now}</ins>
-          </p>
-        `
-      : html`
-          <div>
-            <div class="hint">${label}</div>
-            ${
-              was &&
-              html`
-                <${Side} tag="del" label=${t("Before")} text=${was} other=${now} />
-              `
-            }
-            <${Side} tag="ins" label=${t("After")} text=${now} other=${was} />
-          </div>
-        `,
-  );
+  const parts = before && !isGone(before) ? differences(before, after) : [];
+  return parts.length
+    ? html`
+        <${Differences} parts=${parts} />
+      `
+    : html`
+        <${LongText} text=${valueText(after)} />
+      `;
 }
 
-/** In a long text, the change may be far from the start. */
-function scrollToChange(mark) {
-  if (mark) requestAnimationFrame(() => mark.offsetTop > 100 && mark.parentElement.scrollTo(0, mark.offsetTop - 48));
-}
-
-/** One side of a change. The words between those that both sides start and end with are marked. */
-function Side({ tag, label, text, other }) {
-  const [words, others] = [text, other].map((side) => side.split(/([\s,]+)/));
-  const shortest = Math.min(words.length, others.length);
-  let [head, tail] = [0, 0];
-  while (head < shortest && words[head] === others[head]) head++;
-  while (head + tail < shortest && words.at(-1 - tail) === others.at(-1 - tail)) tail++;
-  const part = (from, to) => words.slice(from, to).join("");
-  const end = words.length - tail;
+/** Asks first, and shows what will change. The old lock and expiry come back only when they are ticked. */
+function RestoreRevision({ project, revision, latest, onRestored, onStale, then, onClose }) {
+  const parts = differences(latest, revision);
+  const content = parts.filter(({ name }) => name !== "lock" && name !== "expiry");
+  const [lock, expiry] = ["lock", "expiry"].map((name) => parts.some((part) => part.name === name));
+  const { values, bind } = useForm({ with_lock: false, with_expiry: false });
+  const changes = isGone(latest) || content.length > 0 || values.with_lock || values.with_expiry;
+  const date = revision.expires_at && dateTime(revision.expires_at);
+  const canExpire = expiry && !hasPassed(revision.expires_at);
+  const run = (request) =>
+    restore(project, revision, latest, request, values).then(onRestored, (error) => {
+      if (error.code === "version_conflict") onStale();
+      throw error;
+    });
   return html`
-    <${LongText} kind=${tag} text=${text}>
-      <span class="visually-hidden">${`${label}: `}</span>
-      ${part(0, head)}
-      <${tag} ref=${scrollToChange}>${part(head, end)}<//>
-      ${part(end)}
+    <${ActionDialog}
+      role="alertdialog"
+      title=${t("Restore this version of “{key}”?", { key: latest.key })}
+      action=${t("Restore")}
+      ready=${changes}
+      run=${run}
+      then=${then}
+      onClose=${onClose}
+    >
+      <div class="row">
+        <${ScopeTag} scope=${latest.scope} />
+        <${Owner} fact=${latest} />
+      </div>
+      <${Differences} parts=${content} />
+      ${
+        !content.length &&
+        !isGone(latest) &&
+        html`
+          <p>${t("Its content is the same as the record's now.")}</p>
+        `
+      }
+      ${
+        lock &&
+        html`
+          <${Check}
+            label=${revision.locked ? t("Lock it again") : t("Unlock it, so that agents can change it")}
+            ...${bind("with_lock")}
+          />
+        `
+      }
+      ${
+        canExpire &&
+        html`
+          <${Check}
+            label=${date ? t("Let it expire on {date}, as it did then", { date }) : t("Remove its expiry")}
+            ...${bind("with_expiry")}
+          />
+        `
+      }
+      ${
+        latest.expires_at &&
+        !hasPassed(latest.expires_at) &&
+        !values.with_expiry &&
+        html`
+          <p class="hint">${t("Expires {date}", { date: dateTime(latest.expires_at) })}</p>
+        `
+      }
     <//>
+  `;
+}
+
+/** Each row has its own action, so its error stands where its button is. */
+function DeletedRow({ me, project, fact, drop, reload, onHistory }) {
+  const work = useAction(`${t("Restore")}: ${fact.key}`);
+  const bringBack = () =>
+    work.run(
+      (request) => restore(project, fact, fact, request),
+      (restored) => (drop(restored), focusHeading()),
+    );
+  const stale = work.error?.status === 404 || work.error?.status === 409;
+  return html`
+    <tr>
+      <td><${ScopeTag} scope=${fact.scope} /></td>
+      <td><${KeyAndNote} fact=${fact} /></td>
+      <td>
+        <${ValuePreview} fact=${fact} />
+        <${ActionStatus} of=${work} retry=${stale ? reload : bringBack} />
+      </td>
+      <td><${LastChange} fact=${fact} /></td>
+      <td class="actions">
+        <${IconButton} icon="history" label=${t("History")} about=${fact.key} onClick=${onHistory} />
+        ${
+          mayWrite(me, fact.scope) &&
+          html`
+            <${Button} kind="small" aria-label=${`${t("Restore")}: ${fact.key}`} busy=${work.busy} onClick=${bringBack}>
+              ${t("Restore")}
+            <//>
+          `
+        }
+      </td>
+    </tr>
   `;
 }
 
 export function DeletedPage({ me, project }) {
   const pages = usePages(inProject(project, "deleted"), "facts");
   const [opened, setOpened] = useState(null);
-  const work = useAction();
   const drop = (fact) => pages.edit((items) => items.filter(({ id }) => id !== fact.id));
-  const bringBack = (fact) => work.run(() => restore(project, fact, fact).then(drop).then(focusHeading));
   return html`
     <${Page}
       section=${html`
@@ -185,7 +248,6 @@ export function DeletedPage({ me, project }) {
       title=${t("Recently deleted")}
       lead=${t("Project and organization records stay here for 30 days. User and thread records are forgotten at once.")}
     >
-      <${Failure} error=${work.error} retry=${() => (work.clear(), pages.reload())} />
       <div class="card flush">
         ${
           pages.items.length > 0 &&
@@ -197,32 +259,12 @@ export function DeletedPage({ me, project }) {
             >
               ${pages.items.map(
                 (fact) => html`
-                  <tr key=${fact.id}>
-                    <td><${ScopeTag} scope=${fact.scope} /></td>
-                    <td><${KeyAndNote} fact=${fact} /></td>
-                    <td><${ValuePreview} fact=${fact} /></td>
-                    <td><${LastChange} fact=${fact} /></td>
-                    <td class="actions">
-                      <${IconButton}
-                        icon="history"
-                        label=${t("History")}
-                        about=${fact.key}
-                        onClick=${() => setOpened(fact.id)}
-                      />
-                      ${
-                        mayWrite(me, fact.scope) &&
-                        html`
-                          <${Button}
-                            kind="small"
-                            aria-label=${`${t("Restore")}: ${fact.key}`}
-                            onClick=${() => bringBack(fact)}
-                          >
-                            ${t("Restore")}
-                          <//>
-                        `
-                      }
-                    </td>
-                  </tr>
+                  <${DeletedRow}
+                    key=${fact.id}
+                    ...${{ me, project, fact, drop }}
+                    reload=${pages.reload}
+                    onHistory=${() => setOpened(fact.id)}
+                  />
                 `,
               )}
             <//>

@@ -1,11 +1,13 @@
-// Access keys, and what to paste into a client that uses one.
-import { admin, listAgents, listKeys, session, signOut } from "../lib/api.js";
+// Access keys: the list, a new one, and revoking.
+import { admin, listAgents, listKeys, signOut } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
+import { orNull } from "../lib/lookups.js";
 import { setParams, useLeaveWarning } from "../lib/route.js";
 import { html, useForm, useLoad, useState } from "../lib/view.js";
-import { Button, Choice, Code, Field } from "../ui/controls.js";
+import { Button, Code, Field, trimId } from "../ui/controls.js";
 import { Card, Failure, Loaded, Notice, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, Dialog, toast } from "../ui/overlays.js";
+import { Connect } from "./connect.js";
 
 const roleName = (key) =>
   key.role === "agent"
@@ -23,17 +25,21 @@ export function KeysPage({ me, project, projects, params }) {
   const revoke = (key) =>
     confirm({
       title: t("Revoke the key “{name}”?", { name: key.name || key.id }),
-      text:
+      text: [
+        [roleName(key), key.project, key.user && t("Only for the user {user}", { user: key.user })]
+          .filter(Boolean)
+          .join(" · "),
         key.id === me.id
           ? t("You are signed in with this key, and will be signed out.")
           : t("Whatever uses it loses access within 5 seconds."),
+      ],
       final: true,
       action: t("Revoke"),
-      async run() {
-        await admin("DELETE", `keys/${encodeURIComponent(key.id)}`);
+      async run(request) {
+        const revoked = await orNull(admin("DELETE", `keys/${encodeURIComponent(key.id)}`, { request }));
         if (key.id === me.id) return signOut();
         keys.reload();
-        toast(t("Key revoked"));
+        toast(revoked || request.retry ? t("Key revoked") : t("This key had been revoked already."));
       },
     });
   const row = (key) => html`
@@ -109,12 +115,12 @@ export function KeysPage({ me, project, projects, params }) {
           `}
         <//>
       </div>
-      <${Card}
-        title=${t("Connect a client")}
-        lead=${t("Put an agent's key in place of AGENT_KEY. A new key comes with this filled in.")}
-      >
-        <${Connect} secret="AGENT_KEY" />
-      <//>
+      ${
+        project &&
+        html`
+          <${ConnectAnyAgent} project=${project} />
+        `
+      }
       ${
         (creating || params.agent) &&
         html`
@@ -123,7 +129,8 @@ export function KeysPage({ me, project, projects, params }) {
             projects=${projects}
             start=${{ project, agent: params.agent }}
             onClose=${closeForm}
-            onIssued=${(key) => (closeForm(), setIssued(key), keys.reload())}
+            onIssued=${(key) => (setIssued(key), keys.reload())}
+            onUnknown=${keys.reload}
           />
         `
       }
@@ -137,7 +144,7 @@ export function KeysPage({ me, project, projects, params }) {
   `;
 }
 
-function NewKey({ me, projects, start, onIssued, onClose }) {
+function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
   const ids = projects.filter(({ deleting }) => !deleting).map(({ id }) => id);
   const { values, bind } = useForm({
     kind: ids.length ? "agent" : "organization",
@@ -162,13 +169,21 @@ function NewKey({ me, projects, start, onIssued, onClose }) {
     project: t("Sees and changes everything in one project."),
     organization: t("Sees and changes everything, in every project."),
   };
-  async function create() {
+  const [unanswered, setUnanswered] = useState(false);
+  async function create(request) {
     const reach = {
-      agent: { role: "agent", project, agent, user: values.user || undefined },
+      agent: { role: "agent", project, agent, user: trimId(values.user) || undefined },
       project: { role: "admin", project },
       organization: { role: "admin" },
     };
-    onIssued(await admin("POST", "keys", { body: { ...reach[kind], name: values.name || undefined } }));
+    const body = { ...reach[kind], name: values.name?.trim() || undefined };
+    try {
+      const key = await admin("POST", "keys", { body, request });
+      onIssued({ ...key, settings: agents.data?.find(({ id }) => id === key.agent) });
+    } catch (error) {
+      if (error.outcomeUnknown) (setUnanswered(true), onUnknown());
+      throw error;
+    }
   }
   const asOptions = (list) => list.map((id) => [id, id]);
   return html`
@@ -211,16 +226,24 @@ function NewKey({ me, projects, start, onIssued, onClose }) {
         `
       }
       <${Failure} error=${agents.error} retry=${agents.reload} />
+      ${
+        unanswered &&
+        html`
+          <${Notice} kind="warn">
+            ${t("If that try made a key, nobody has seen it. Look for it in the list, and revoke it.")}
+          <//>
+        `
+      }
     <//>
   `;
 }
 
+/** Only its own button closes it, and the focus starts on the key, so no stray press can lose it. */
 function IssuedKey({ issued, onClose }) {
   useLeaveWarning(true);
   return html`
     <${Dialog}
       title=${t("Your new key")}
-      onClose=${onClose}
       footer=${html`
         <${Button} kind="primary" onClick=${onClose}>${t("I have saved it")}<//>
       `}
@@ -231,51 +254,32 @@ function IssuedKey({ issued, onClose }) {
         issued.role === "agent" &&
         html`
           <h3>${t("Connect a client")}</h3>
-          <${Connect} secret=${issued.key} pinned=${issued.user} />
+          <${Connect} agent=${issued.settings} secret=${issued.key} pinned=${issued.user} />
         `
       }
     <//>
   `;
 }
 
-/** A client's configuration. A key pinned to a user needs no user id. */
-function Connect({ secret, pinned }) {
-  const { values, bind } = useForm({ client: "http", user: "" });
-  const { address } = session.get();
-  const user = pinned ? undefined : values.user || "USER_ID";
-  const headers = { Authorization: `Bearer ${secret}`, ...(user && { "X-User-Id": encodeURIComponent(user) }) };
-  const mcp = (factkeep) => JSON.stringify({ mcpServers: { factkeep } }, null, 2);
-  const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
-  const snippets = {
-    http: mcp({ type: "http", url: `${address}mcp`, headers }),
-    stdio: mcp({
-      command: "factkeep",
-      args: ["mcp"],
-      env: { FACTKEEP_URL: address.slice(0, -1), FACTKEEP_KEY: secret, FACTKEEP_USER: user },
-    }),
-    curl: [
-      `curl ${quoted(`${address}v1/tools/list_memories`)}`,
-      ...Object.entries({ ...headers, "Content-Type": "application/json" }).map(
-        ([name, value]) => `-H ${quoted(`${name}: ${value}`)}`,
-      ),
-      "-d '{}'",
-    ].join(" \\\n  "),
-  };
-  const clients = [
-    ["http", t("MCP over HTTP")],
-    ["stdio", t("MCP over stdio")],
-    ["curl", "curl"],
-  ];
+/** The configuration for any agent of the current project, with a placeholder for its key. */
+function ConnectAnyAgent({ project }) {
+  const agents = useLoad((signal) => listAgents(project, signal), [project]);
+  const [chosen, setChosen] = useState();
+  if (!agents.data?.length) return null;
+  const agent =
+    agents.data.find(({ id }) => id === chosen) ?? agents.data.find((one) => one.memory_enabled) ?? agents.data[0];
   return html`
-    <div class="row spread">
-      <${Choice} label=${t("Client")} options=${clients} ...${bind("client")} />
-      ${
-        !pinned &&
-        html`
-          <${Field} hideLabel label=${t("User ID")} placeholder=${t("User ID")} ...${bind("user")} />
-        `
-      }
-    </div>
-    <${Code} label=${t("Client configuration")} text=${snippets[values.client]} />
+    <${Card}
+      title=${t("Connect a client")}
+      lead=${t("Put an agent's key in place of AGENT_KEY. A new key comes with this filled in.")}
+    >
+      <${Field}
+        label=${t("Agent")}
+        options=${agents.data.map(({ id }) => [id, id])}
+        value=${agent.id}
+        onValue=${setChosen}
+      />
+      <${Connect} agent=${agent} secret="AGENT_KEY" />
+    <//>
   `;
 }

@@ -1,34 +1,33 @@
 // The table of a project's facts, with its filters, selection and deletion.
-import { admin, ApiError, inProject } from "../lib/api.js";
+import { inProject } from "../lib/api.js";
 import { language, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
-import { link, setParams } from "../lib/route.js";
+import { closeOverlay, link, openOverlay, setParams } from "../lib/route.js";
 import { html, submit, useForm, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
-import { Button, Field, IconButton, LinkButton } from "../ui/controls.js";
-import {
-  isShared,
-  KeyAndNote,
-  LastChange,
-  mayWrite,
-  Owner,
-  scopeOptions,
-  ScopeTag,
-  ValuePreview,
-} from "../ui/facts.js";
+import { Button, Field, IconButton, LinkButton, trimId } from "../ui/controls.js";
+import { KeyAndNote, LastChange, mayWrite, Owner, scopeOptions, ScopeTag, ValuePreview } from "../ui/facts.js";
 import { Empty, More, Page, Table } from "../ui/layout.js";
-import { confirm, openMenu, toast } from "../ui/overlays.js";
+import { openMenu, toast } from "../ui/overlays.js";
+import { confirmDeletion } from "./delete-facts.js";
 import { FactEditor, OpenFact } from "./fact-editor.js";
 import { FirstSteps } from "./first-steps.js";
 import { History } from "./history.js";
 
-const DELETE_BATCH = 100;
-
-/** A long search comes in several runs, and a fact that changed meanwhile may come twice. */
+/**
+ * A long search comes in several runs, and a fact that changed meanwhile may come twice. A row that
+ * was changed on this page has `listedAt`, and so keeps its place until the list is read again.
+ */
 function newestFirst(facts) {
-  const sorted = facts.toSorted((a, b) => (a.updated_at < b.updated_at) - (a.updated_at > b.updated_at));
+  const at = (fact) => fact.listedAt ?? fact.updated_at;
+  const sorted = facts.toSorted((a, b) => (at(a) < at(b)) - (at(a) > at(b)));
   const seen = new Set();
   return sorted.filter(({ id }) => !seen.has(id) && seen.add(id));
 }
+
+const fold = (text) => text.toLowerCase().replaceAll("ё", "е");
+
+const matches = (fact, { q, scope, user }) =>
+  fold(fact.key).includes(fold(q)) && (!scope || fact.scope === scope) && (!user || fact.user === user);
 
 export function MemoryPage({ me, project, params }) {
   const { q = "", scope = "", user = "" } = params;
@@ -42,9 +41,19 @@ export function MemoryPage({ me, project, params }) {
   const filtered = Boolean(q || scope || user);
 
   const drop = (ids) => pages.edit((items) => items.filter(({ id }) => !ids.includes(id)));
-  const put = (fact) => pages.edit((items) => [fact, ...items.filter(({ id }) => id !== fact.id)]);
-  const remove = (chosen) => confirmDeletion(project, chosen, drop);
-  const closeRecord = () => setParams({ edit: "", history: "" }, { replace: true });
+  const put = (fact) =>
+    pages.edit((items) => {
+      const old = items.find(({ id }) => id === fact.id);
+      if (!old && !matches(fact, { q, scope, user })) return items;
+      const row = { ...fact, listedAt: old?.listedAt ?? old?.updated_at };
+      return old ? items.map((item) => (item.id === fact.id ? row : item)) : [row, ...items];
+    });
+  const remove = (chosen) => confirmDeletion(project, chosen, { drop, put });
+  const closeRecord = () => closeOverlay({ edit: "", history: "" });
+  const onAdded = (fact) => {
+    put(fact);
+    toast(matches(fact, { q, scope, user }) ? t("Record added") : t("Record added. Your filters hide it."));
+  };
   const add = () => setAdding(true);
 
   const actions = html`
@@ -55,7 +64,14 @@ export function MemoryPage({ me, project, params }) {
 
   return html`
     <${Page} section=${t("Text agents")} title=${t("Memory")} actions=${actions}>
-      <div class="card flush">
+      ${
+        !filtered &&
+        !pages.error &&
+        html`
+          <${FirstSteps} project=${project} facts=${facts} pages=${pages} onAdd=${add} />
+        `
+      }
+      <div class="card flush" hidden=${pages.empty && !filtered}>
         <${Filters} applied=${{ q, scope, user }} onSame=${pages.reload} />
         ${
           facts.length > 0 &&
@@ -71,13 +87,10 @@ export function MemoryPage({ me, project, params }) {
         }
         ${
           pages.empty &&
-          (filtered
-            ? html`
-                <${NothingFound} q=${q} />
-              `
-            : html`
-                <${FirstSteps} project=${project} onAdd=${add} />
-              `)
+          filtered &&
+          html`
+            <${NothingFound} q=${q} />
+          `
         }
         <${More} pages=${pages} working=${filtered ? t("Still searching…") : null} />
       </div>
@@ -106,7 +119,8 @@ export function MemoryPage({ me, project, params }) {
             me=${me}
             project=${project}
             start=${{ scope, user }}
-            onSaved=${put}
+            onCurrent=${put}
+            onAdded=${onAdded}
             onClose=${() => setAdding(false)}
           />
         `
@@ -119,8 +133,8 @@ export function MemoryPage({ me, project, params }) {
             me=${me}
             project=${project}
             id=${params.edit}
-            known=${facts.find(({ id }) => id === params.edit)}
-            onSaved=${put}
+            onCurrent=${put}
+            onGone=${() => drop([params.edit])}
             onClose=${closeRecord}
           />
         `
@@ -146,7 +160,7 @@ function Filters({ applied, onSame }) {
   const { values, set, bind } = useForm(applied);
   useLayoutEffect(() => set(applied), Object.values(applied));
   function apply(changes) {
-    const next = { ...values, q: values.q.trim(), ...changes };
+    const next = { ...values, q: values.q.trim(), user: trimId(values.user, applied.user), ...changes };
     set(next);
     if (Object.keys(next).every((name) => next[name] === applied[name])) onSame();
     else setParams(next);
@@ -228,10 +242,10 @@ function useSelection(facts, filters) {
 
 function Row({ me, fact, selection, remove }) {
   const writable = mayWrite(me, fact.scope);
-  const open = () => setParams({ edit: fact.id });
+  const open = () => openOverlay({ edit: fact.id });
   const actions = [
     writable ? { icon: "pencil", label: t("Edit"), run: open } : { icon: "eye", label: t("View"), run: open },
-    { icon: "history", label: t("History"), run: () => setParams({ history: fact.id }) },
+    { icon: "history", label: t("History"), run: () => openOverlay({ history: fact.id }) },
     ...(writable ? [{ icon: "trash", label: t("Delete"), kind: "destructive", run: () => remove([fact]) }] : []),
   ];
   // Made once, so that ticking one of a thousand rows does not draw them all again.
@@ -281,40 +295,4 @@ function Row({ me, fact, selection, remove }) {
       ${cells}
     </tr>
   `;
-}
-
-function confirmDeletion(project, facts, onDeleted) {
-  const n = facts.length;
-  const shared = facts.filter((fact) => isShared(fact.scope)).length;
-  const mixed = t("User and thread records ({n}) are forgotten with their history. This cannot be undone.", {
-    n: n - shared,
-  });
-  confirm({
-    title: n === 1 ? t("Delete “{key}”?", { key: facts[0].key }) : t("Delete {n} record?|Delete {n} records?", { n }),
-    text: [
-      n === 1 &&
-        html`
-          <span class="row">
-            <${ScopeTag} scope=${facts[0].scope} />
-            <${Owner} fact=${facts[0]} />
-          </span>
-        `,
-      facts.some((fact) => fact.scope === "organization") && t("Organization records disappear from every project."),
-      shared > 0 && t("Project and organization records can be restored from “Recently deleted” for 30 days."),
-    ],
-    final: shared < n && (n === 1 ? t("The record is forgotten with its history. This cannot be undone.") : mixed),
-    action: t("Delete"),
-    async run({ report }) {
-      let failure;
-      for (let at = 0; at < n; at += DELETE_BATCH) {
-        if (at) report(t("Deleted so far: {n}", { n: at }));
-        const ids = facts.slice(at, at + DELETE_BATCH).map(({ id }) => id);
-        const { results } = await admin("POST", inProject(project, "facts", "delete"), { body: { ids } });
-        onDeleted(results.filter(({ error }) => !error).map(({ id }) => id));
-        failure ??= results.find(({ error }) => error)?.error;
-      }
-      if (failure) throw new ApiError(409, failure);
-      toast(t("Deleted {n} record|Deleted {n} records", { n }));
-    },
-  });
 }

@@ -1,18 +1,18 @@
 import { admin, inProject, untilDone } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
+import { createNew } from "../lib/lookups.js";
 import { go, link, setParams } from "../lib/route.js";
-import { html, useState } from "../lib/view.js";
+import { html, useMemo, useState } from "../lib/view.js";
 import { Button, IconButton, IdField, LinkButton } from "../ui/controls.js";
 import { Empty, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
 
 function NewProject({ projects, reloadProjects }) {
   const [id, setId] = useState(null);
-  const taken = projects.map((project) => project.id);
-  async function create() {
-    await admin("PUT", inProject(id), { body: {} });
-    await reloadProjects();
-    go("memory", { project: id });
+  // As they were when the form opened: after a lost reply, the list may hold this very project.
+  const taken = useMemo(() => projects.map((project) => project.id), [id === null]);
+  async function create(request) {
+    await createNew(inProject(id), request).finally(reloadProjects);
     toast(t("Project created"));
   }
   return html`
@@ -25,6 +25,7 @@ function NewProject({ projects, reloadProjects }) {
           action=${t("Create")}
           ready=${!taken.includes(id)}
           run=${create}
+          then=${() => go("memory", { project: id })}
           onClose=${() => setId(null)}
         >
           <${IdField} taken=${taken} value=${id} onValue=${setId} />
@@ -37,6 +38,18 @@ function NewProject({ projects, reloadProjects }) {
 /** Stands in for a page that needs a project, when there is none or the link names a wrong one. */
 export function NoProject(props) {
   const missing = props.projects.length > 0;
+  const own = props.me.project;
+  if (own) {
+    return html`
+      <${Page} section="factkeep" title=${t("Another project")}>
+        <div class="card">
+          <${Empty} icon="folder" title=${t("Your key opens only the project “{id}”.", { id: own })}>
+            <${LinkButton} kind="primary" href=${link("memory", { project: own })}>${t("Open it")}<//>
+          <//>
+        </div>
+      <//>
+    `;
+  }
   return html`
     <${Page} section="factkeep" title=${missing ? t("Project not found") : t("Welcome")}>
       <div class="card">
@@ -46,7 +59,7 @@ export function NoProject(props) {
                 <${Empty}
                   icon="folder"
                   title=${t("There is no such project.")}
-                  text=${t("It was deleted, or your key does not open it.")}
+                  text=${t("It was deleted, or the link is wrong.")}
                 >
                   <${LinkButton} kind="primary" href=${link("projects", { project: "" })}>${t("Go to projects")}<//>
                 <//>
@@ -80,10 +93,10 @@ export function ProjectsPage(props) {
           await untilDone(request, (request) => admin("DELETE", inProject(id), { request }));
         } finally {
           await reloadProjects();
-          if (id === project) setParams({ project: "" }, { replace: true });
         }
         toast(t("Project deleted"));
       },
+      then: () => id === project && setParams({ project: "" }, { replace: true }),
     });
   const row = ({ id, created_at, deleting }) => html`
     <tr key=${id}>

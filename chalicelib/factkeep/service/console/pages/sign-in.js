@@ -1,9 +1,11 @@
 import { useAction } from "../lib/action.js";
 import { admin, ApiError, keyRefused, ownAddress, signIn } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
-import { html, submit, useForm, useLayoutEffect, useLoad } from "../lib/view.js";
+import { go, route } from "../lib/route.js";
+import { html, useForm, useLayoutEffect, useLoad } from "../lib/view.js";
 import { Button, Check, Field } from "../ui/controls.js";
-import { Failure, Notice } from "../ui/layout.js";
+import { ActionStatus, Form } from "../ui/forms.js";
+import { Notice } from "../ui/layout.js";
 import { Brand, Preferences } from "../ui/preferences.js";
 
 const LAST_ADDRESS = `factkeep.address:${location.pathname}`;
@@ -18,22 +20,26 @@ export function SignIn() {
     document.title = `${t("Sign in")} · factkeep`;
   });
 
-  async function enter() {
+  async function enter(request) {
     const address = elsewhere ? values.address.trim().replace(/\/*$/, "/") : ownAddress;
     const credentials = { address, key: values.key.trim() };
     // A header cannot carry other characters, such as those of a key typed in the wrong layout.
     if (!/^[ -~]+$/.test(credentials.key)) throw new ApiError(401, { code: "unauthenticated" });
-    await admin("GET", "me", { credentials }).catch((error) => {
+    const me = await admin("GET", "me", { credentials }).catch((error) => {
       throw error.status === 403 ? new ApiError(403, { code: "not_admin" }) : error;
     });
+    request.cancelled.throwIfAborted();
     if (elsewhere) localStorage.setItem(LAST_ADDRESS, address);
+    // The address may still name the project of whoever used this tab before.
+    const named = route.get().params.project;
+    if (me.project && named && named !== me.project) go("memory", { project: me.project }, { replace: true });
     signIn(credentials, values.remember);
   }
 
   return html`
     <main class="door">
       <div class="stack">
-        <form class="card stack" onSubmit=${submit(() => work.run(enter))}>
+        <${Form} class="card stack" action=${work} onSubmit=${() => work.run(enter)}>
           <${Brand} />
           <div>
             <h1>${t("Sign in to the console")}</h1>
@@ -54,6 +60,7 @@ export function SignIn() {
                 type="url"
                 required
                 pattern="https?://.+"
+                data-reason="not_address"
                 placeholder="https://"
                 hint=${t("Your key is sent to this address. The service must list {origin} in FACTKEEP_ALLOWED_ORIGINS.", { origin: location.origin })}
                 ...${bind("address")}
@@ -70,11 +77,11 @@ export function SignIn() {
             ...${bind("key")}
           />
           <${Check} label=${t("Stay signed in on this device")} ...${bind("remember")} />
-          <${Failure} error=${work.error} />
+          <${ActionStatus} of=${work} />
           <${Button} type="submit" kind="primary" busy=${work.busy} disabled=${!elsewhere && !beside.data}>
             ${t("Sign in")}
           <//>
-        </form>
+        <//>
         <${Preferences} />
       </div>
     </main>

@@ -29,4 +29,13 @@ export default {
   "What the agent is told about its memory.": "Что агенту сообщается о его памяти.",
   "A user or thread record is forgotten with its history. This cannot be undone.":
     "Запись пользователя или диалога удаляется вместе с историей. Это действие нельзя отменить.",
+  "Press Show to see memory for these IDs.": "Нажмите «Показать», чтобы увидеть память для этих ID.",
+  "Weak match": "Слабое совпадение",
+  "It may have nothing to do with the message, and the agent is told so.":
+    "Факт может не относиться к сообщению, и агент об этом предупреждён.",
+  "Open the record": "Открыть запись",
+  "Forget everything about “{user}”?": "Забыть всё о пользователе «{user}»?",
+  "Their user records, all of their threads and their messages are forgotten. Locked records stay.":
+    "Будут удалены его записи, все его диалоги и сообщения. Защищённые записи останутся.",
+  "Forget this message?": "Забыть это сообщение?",
 };

@@ -45,7 +45,7 @@ export default {
   "Enter {n} or less.": "Введите не больше {n}.",
   "Enter a number.": "Введите число.",
   "Enter a whole number.": "Введите целое число.",
-  "Enter a full date, between the years 1971 and 9000.": "Введите дату полностью, между 1971 и 9000 годом.",
+  "Enter a full date, no later than the year 9000.": "Введите дату полностью, не позже 9000 года.",
   "This time has passed. Choose a later one.": "Это время уже прошло. Выберите более позднее.",
   "Use only lower-case Latin letters, digits, “-” and “_”.":
     "Допустимы только строчные латинские буквы, цифры, «-» и «_».",
@@ -57,4 +57,8 @@ export default {
     "В одном объекте JSON имя повторяется дважды. Оставьте одно.",
   "JSON can be nested at most {n} levels deep.": "Вложенность JSON — не больше {n} уровней.",
   "This value is not accepted.": "Такое значение не подходит.",
+  "This looks like a placeholder, not a real ID.": "Это похоже на заглушку, а не на настоящий ID.",
+  "This scope has no record with this key.": "В этой области нет записи с таким ключом.",
+  "Leave this empty: the call names something else to forget.":
+    "Оставьте поле пустым: в вызове уже указано, что забыть.",
 };

@@ -11,7 +11,7 @@ export default {
   "Not valid JSON": "Некорректный JSON",
   "A value cannot be null": "Значение не может быть null",
   "Tidy up": "Выровнять",
-  "Type, confidence, expiry and lock": "Тип, уверенность, срок и защита",
+  "Type, confidence, dates and lock": "Тип, уверенность, даты и защита",
   "A new value resets it to 1, unless you change it too.": "С новым значением станет 1, если не задать другую.",
   "Agents can read it, but cannot change or delete it.":
     "Агенты могут читать запись, но не могут изменить или удалить её.",
@@ -29,4 +29,14 @@ export default {
   "Your version": "Ваша версия",
   "This record was deleted while you were editing. Your text is still here: add it again, or cancel.":
     "Пока вы редактировали, запись удалили. Ваш текст остался в форме: добавьте запись заново или нажмите «Отмена».",
+  "Saving “{key}”": "Сохранение «{key}»",
+  "Saved “{key}”": "Запись «{key}» сохранена",
+  "Close without an answer?": "Закрыть, не дождавшись ответа?",
+  "Your save was sent, and cannot be called back. It may still be stored.":
+    "Изменения уже отправлены, и отозвать их нельзя. Они ещё могут сохраниться.",
+  "Close anyway": "Всё равно закрыть",
+  "Time of the event": "Время события",
+  "If empty, a date in the key counts, or else when the record was created.":
+    "Если пусто, берётся дата из ключа или время создания записи.",
+  "Optional.": "Необязательно.",
 };

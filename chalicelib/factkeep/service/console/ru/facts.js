@@ -33,4 +33,10 @@ export default {
   "Agent {name}": "Агент {name}",
   "{name} (admin)": "{name} (администратор)",
   Admin: "Администратор",
+  "Admin, key {id}": "Администратор, ключ {id}",
+  "Agent {name}, for {user}": "Агент {name} для {user}",
+  "run by the admin key {id}": "вызван ключом администратора {id}",
+  "approved by {admin}": "одобрено: {admin}",
+  "Not given": "Не указана",
+  "Date of the event": "Дата события",
 };

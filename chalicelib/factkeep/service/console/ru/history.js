@@ -17,4 +17,13 @@ export default {
   "Project and organization records stay here for 30 days. User and thread records are forgotten at once.":
     "Записи проекта и организации хранятся здесь 30 дней. Записи пользователей и диалогов удаляются сразу и навсегда.",
   "Nothing was deleted recently": "Недавно удалённых записей нет",
+  "Restore this version of “{key}”?": "Восстановить эту версию записи «{key}»?",
+  "Its content is the same as the record's now.": "Её содержание совпадает с нынешним.",
+  "Lock it again": "Снова защитить от изменений",
+  "Unlock it, so that agents can change it": "Снять защиту, чтобы агенты могли её менять",
+  "Let it expire on {date}, as it did then": "Вернуть прежний срок: {date}",
+  "Remove its expiry": "Убрать срок хранения",
+  "Nothing changed: “{key}” was like that already.": "Ничего не изменилось: запись «{key}» уже была такой.",
+  "Restored “{key}”. It expires on {date}.": "Запись «{key}» восстановлена. Она истекает {date}.",
+  "Restored “{key}”. It no longer expires.": "Запись «{key}» восстановлена и теперь хранится без срока.",
 };

@@ -28,4 +28,9 @@ export default {
   "MCP over HTTP": "MCP по HTTP",
   "MCP over stdio": "MCP по stdio",
   "Client configuration": "Настройки клиента",
+  "This key had been revoked already.": "Этот ключ уже был отозван.",
+  "If that try made a key, nobody has seen it. Look for it in the list, and revoke it.":
+    "Если ключ всё же создан, его никто не видел. Найдите его в списке и отзовите.",
+  "Each person needs an ID of their own.": "У каждого человека должен быть свой ID.",
+  "Each conversation needs an ID of its own.": "У каждого разговора должен быть свой ID.",
 };

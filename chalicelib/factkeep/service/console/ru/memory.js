@@ -27,4 +27,10 @@ export default {
     "Запись будет удалена вместе с историей. Это действие нельзя отменить.",
   "User and thread records ({n}) are forgotten with their history. This cannot be undone.":
     "Записи пользователей и диалогов ({n}) будут удалены вместе с историей. Это действие нельзя отменить.",
+  "Record added. Your filters hide it.": "Запись добавлена, но скрыта фильтрами.",
+  "This record has just changed, so it was not deleted. Here it is as it is now.":
+    "Запись только что изменилась, поэтому не удалена. Сейчас она такая.",
+  "These records have just changed, so they were not deleted. Here they are as they are now.":
+    "Эти записи только что изменились, поэтому не удалены. Сейчас они такие.",
+  "Nothing was deleted: it had gone already.": "Удалять нечего: этого уже нет.",
 };

@@ -5,7 +5,7 @@ export default {
   "New project": "Новый проект",
   "Project created": "Проект создан",
   "Project not found": "Проект не найден",
-  "It was deleted, or your key does not open it.": "Он удалён, или ваш ключ не даёт к нему доступа.",
+  "It was deleted, or the link is wrong.": "Он удалён, или в ссылке ошибка.",
   "Go to projects": "Перейти к проектам",
   "Open now": "Открыт сейчас",
   "Partly deleted": "Удалён не до конца",
@@ -13,4 +13,7 @@ export default {
   "Its agents, keys, records and history are all deleted. Organization records stay.":
     "Будут удалены его агенты, ключи, записи и история. Записи организации останутся.",
   "Project deleted": "Проект удалён",
+  "Another project": "Другой проект",
+  "Your key opens only the project “{id}”.": "Ваш ключ открывает только проект «{id}».",
+  "Open it": "Открыть его",
 };

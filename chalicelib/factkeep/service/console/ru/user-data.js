@@ -14,4 +14,13 @@ export default {
   "Their records, threads and history are deleted from this project, and their ID is removed from shared records.":
     "Его записи, диалоги и история будут удалены из этого проекта, а его ID — убран из общих записей.",
   "The user is erased. Records deleted: {n}.": "Данные пользователя стёрты. Удалено записей: {n}.",
+  "Nothing was erased: this project holds nothing about this user. Check the ID.":
+    "Ничего не стёрто: в проекте нет данных такого пользователя. Проверьте ID.",
+  "The user is erased.": "Данные пользователя стёрты.",
+  "Keys revoked: {n}.": "Отозвано ключей: {n}.",
+  "Project: {id}": "Проект: {id}",
+  "Keys that work only for this user are revoked.": "Ключи, выданные только для этого пользователя, будут отозваны.",
+  "Keys that work only for this user: {n}.": "Ключей только для этого пользователя: {n}.",
+  "This ID has a space at its start or end, so it is another user than":
+    "В начале или в конце этого ID стоит пробел, поэтому это не тот же пользователь, что",
 };

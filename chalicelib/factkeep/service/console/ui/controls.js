@@ -118,8 +118,8 @@ export function IdField({ taken, ...rest }) {
   `;
 }
 
-/** A user's or thread's id without the spaces, visible or not, that come with a paste. */
-export const trimId = (id = "") => id.replace(/^[\s\u200b]+|[\s\u200b]+$/g, "");
+/** A user's or thread's id without the spaces, visible or not, that come with a paste. A `known` id stays as it is. */
+export const trimId = (id = "", known) => (id === known ? id : id.replace(/^[\s\u200b]+|[\s\u200b]+$/g, ""));
 
 /** A checkbox, or with role="switch" a switch. */
 export function Check({ label, hint, value, onValue, ...rest }) {

@@ -1,13 +1,15 @@
 // How a fact and its parts are named and drawn.
+import { isJson } from "../lib/drafts.js";
 import { dateTime, t } from "../lib/i18n.js";
-import { indent, oneLine } from "../lib/json.js";
+import { oneLine } from "../lib/json.js";
 import { html } from "../lib/view.js";
 import { Icon } from "./icons.js";
 import { When } from "./layout.js";
 
+export { isShared, valueText } from "../lib/drafts.js";
+
 export const SCOPES = ["thread", "user", "project", "organization"];
 const PREVIEW = 300;
-const LONGEST_INDENTED = 20_000;
 
 export const scopeName = (scope) =>
   ({ thread: t("Thread"), user: t("User"), project: t("Project"), organization: t("Organization") })[scope];
@@ -22,9 +24,6 @@ export const scopeHint = (scope) =>
 
 export const scopeOptions = (scopes = SCOPES) => scopes.map((scope) => [scope, scopeName(scope)]);
 
-/** Shared facts can be restored after they are deleted. The others are forgotten. */
-export const isShared = (scope) => scope === "project" || scope === "organization";
-
 /** The admin of one project only reads the organization's facts. */
 export const mayWrite = (me, scope) => !me.project || scope !== "organization";
 
@@ -38,24 +37,27 @@ export const sourceName = (source) =>
     system: t("Loaded by a program"),
   })[source];
 
+/** A key with no name is known by the start of its id, as the list of keys shows it. */
+const adminName = ({ name, key_id }) =>
+  name ? t("{name} (admin)", { name }) : key_id ? t("Admin, key {id}", { id: key_id.slice(0, 8) }) : t("Admin");
+
 export function authorName(author) {
   if (!author) return "";
-  if (author.role === "agent") return t("Agent {name}", { name: author.agent });
-  return author.name ? t("{name} (admin)", { name: author.name }) : t("Admin");
+  if (author.role !== "agent") return adminName(author);
+  const { agent: name, user, key_id, approved_by } = author;
+  return [
+    user ? t("Agent {name}, for {user}", { name, user }) : t("Agent {name}", { name }),
+    key_id && t("run by the admin key {id}", { id: key_id.slice(0, 8) }),
+    approved_by && t("approved by {admin}", { admin: adminName(approved_by) }),
+  ]
+    .filter(Boolean)
+    .join(", ");
 }
 
 export const LastChange = ({ fact }) => html`
   <${When} at=${fact.updated_at} />
   <div class="author" title=${authorName(fact.updated_by)}>${authorName(fact.updated_by)}</div>
 `;
-
-export const isJson = (fact) => fact.value_json != null;
-
-/** The whole value, to read or edit. Huge JSON stays on one line: a browser chokes on so many. */
-export function valueText(fact) {
-  if (!isJson(fact)) return fact.value;
-  return fact.value_json.length > LONGEST_INDENTED ? fact.value_json : indent(fact.value_json);
-}
 
 export const ScopeTag = ({ scope, children }) => html`
   <span class=${`tag ${scope}`}>${scopeName(scope)}${children}</span>
@@ -118,21 +120,17 @@ export function KeyAndNote({ fact }) {
   `;
 }
 
-const comparable = (fact) => [
-  ["value", t("Value"), valueText(fact)],
-  ["format", t("Value format"), isJson(fact) ? "JSON" : t("Text")],
-  ["description", t("Description"), fact.description ?? ""],
-  ["type", t("Type"), typeNames()[fact.memory_type]],
-  ["confidence", t("Confidence"), String(fact.confidence)],
-  ["expiry", t("Expires"), fact.expires_at ? dateTime(fact.expires_at) : t("Never")],
-  ["lock", t("Locked"), fact.locked ? t("Yes") : t("No")],
-];
-
-/** Two versions of a fact side by side: `{name, label, was, now}` for each part that can change. */
-export function compare(before, after) {
-  const old = comparable(before);
-  return comparable(after).map(([name, label, now], at) => ({ name, label, was: old[at][2], now }));
-}
+/** A fact as a confirmation shows it: whose it is, and what it says. */
+export const FactSummary = ({ fact }) => html`
+  <div class="fact-summary">
+    <div class="row">
+      <${ScopeTag} scope=${fact.scope} />
+      <${Owner} fact=${fact} />
+    </div>
+    <bdi class="key">${fact.key}</bdi>
+    <${ValuePreview} fact=${fact} />
+  </div>
+`;
 
 /** A text of any length, which scrolls by keyboard when it is long. */
 export const LongText = ({ kind = "", text, children }) => html`
