@@ -85,3 +85,5 @@ def test_the_client_does_not_wait_out_an_agents_write_limit(run, ask, memory, mo
         memory.save("k", 2)
     assert raised.value.code == "rate_limited"
     assert ask("usage -p default")["usage"][0]["errors"] == 1
+    told = memory.call_tool("save_memory", {"key": "k", "value": "2"})
+    assert told.is_error and "Stop writing" in told.text

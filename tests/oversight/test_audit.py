@@ -99,9 +99,13 @@ def test_a_refused_or_empty_change_leaves_no_event(site, ivan, admin, events):
 
 
 @sqlite_only
-@pytest.mark.parametrize("way", ["list", "fact", "history", "tool", "block"])
-def test_each_way_to_read_a_user_is_recorded_once_a_visit(ivan, admin, events, clock, way):
+@pytest.mark.parametrize(
+    "way", ["list", "fact", "history", "tool", "block", "conversations", "messages", "prompt"]
+)
+def test_each_way_to_read_a_user_is_recorded_once_a_visit(site, admin, events, clock, way):
+    ivan = site.agent(conversations=True).at("ivan", "t")
     ivan.save("k", 1)
+    ivan.post("/v1/messages", {"messages": [{"role": "user", "content": "Я живу в Казани"}]})
     fact = f"{P}/facts/{admin.get(f'{P}/facts')['facts'][0]['id']}"
     read = {
         "list": lambda: admin.get(f"{P}/facts", user="ivan"),
@@ -109,6 +113,9 @@ def test_each_way_to_read_a_user_is_recorded_once_a_visit(ivan, admin, events, c
         "history": lambda: admin.get(f"{fact}/history"),
         "tool": lambda: admin.at("ivan", headers=AS_BOT).retrieve("k"),
         "block": lambda: admin.at("ivan", headers=AS_BOT).post("/v1/context", {}),
+        "conversations": lambda: admin.get(f"{P}/conversations", user="ivan"),
+        "messages": lambda: admin.get(f"{P}/conversations/messages", user="ivan", thread="t"),
+        "prompt": lambda: admin.at("ivan", headers=AS_BOT).post("/v1/extractions", {}),
     }[way]
     read(), read()
     assert [event["user"] for event in events(action="read_user")] == ["ivan"]

@@ -2,6 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from factkeep.service.api.routing import ROUTES
 from tests.support.aws import counted
 from tests.support.site import ok, refused
 from tests.support.stores import holds
@@ -38,7 +39,11 @@ def test_every_kind_of_write_counts(site, table):
 
     refused(ivan.tool("delete_memory", key="k"), 429)
     refused(ivan.tool("save_memory", key="k", value=1, scope="project"), 429)
-    refused(ivan.send("DELETE", "/v1/thread"), 429)
+    writing = [route for route in ROUTES if "agent" in route.needs and not route.viewer]
+    assert len(writing) >= 4
+    for route in writing:
+        response = ivan.send(route.method, route.path, {"user": "sidorov"})
+        assert response.status_code == (200 if route.path == "/v1/tokens" else 429), route.path
     refused(save(site.caller(agent.post("/v1/tokens", {"user": "sidorov"})["token"])), 429)
     call = {"name": "save_memory", "arguments": {"key": "k", "value": 1}}
     result = ivan.post("/mcp", {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call})

@@ -115,11 +115,29 @@ QUERIES = {
     f"GET {P}/conversations": {"user": "ivan"},
     f"GET {P}/conversations/messages": {"user": "ivan", "thread": "t"},
 }
+NOT_AUDITED = {
+    # The fact's history records these.
+    f"POST {P}/facts",
+    f"PATCH {P}/facts/{{id}}",
+    f"POST {P}/facts/{{id}}/restore",
+    # As they are called here, these change nothing.
+    "POST /v1/admin/import/read",
+    f"PUT {P}",
+}
 FILES = {
     "/console/{name}": "/console/index.html",
     "/console/{name}/{file}": "/console/lib/api.js",
     "/console/{name}/{file}/{nested}": f"/console/{console._digest()}/lib/api.js",
 }
+
+
+def stored(table):
+    """The audit log's events, and all else but what reading may write."""
+    items = rows(table)
+    return {
+        "events": {row for row in items if row.startswith("audit#")},
+        "data": {row for row in items if not row.startswith(("audit", "usage#", "store "))},
+    }
 
 
 @pytest.fixture
@@ -207,6 +225,7 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table,
         site.agent("shop", "spare")
         admin.post(f"{facts}/delete", {"ids": [fact["id"] for fact in admin.get(facts)["facts"]]})
         fact = admin.post(facts, {"scope": "user", "user": "ivan", "key": "k", "value": "secret"})
+        fact = ok(admin.send("PATCH", f"{facts}/{fact['id']}", {"description": "A revision"}))
         if "extractions" in row or "conversations" in row:
             agent = credentials["agent"]
             ok(stranger.send("POST", "/v1/messages", MATRIX["POST /v1/messages"][1], headers=agent))
@@ -240,7 +259,12 @@ def test_each_route_lets_in_exactly_those_it_should(site, admin, service, table,
             assert "secret" not in response.text
         assert rows(table) == before, row
         for kind in sorted(allowed):
+            before = stored(table)
             response = stranger.send(*call, headers=credentials[kind], **QUERIES.get(row, {}))
             assert (row, kind, response.status_code) == (row, kind, 200), response.text
+            after = stored(table)
+            assert "viewer" not in kind or after["data"] == before["data"], row
+            if kind == "organization admin" and "/admin/" in row and call[0] != "GET":
+                assert (after["events"] != before["events"]) == (row not in NOT_AUDITED), row
             if call[0] != "GET":
                 call = prepared(row)

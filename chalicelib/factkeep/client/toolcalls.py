@@ -94,7 +94,9 @@ def _result(reply: Reply, zone: tzinfo) -> ToolResult:
     if reply.status == 200:
         return ToolResult(compact(reply.body, zone), False, reply.body)
     error = error_from(reply.status, reply.body)
-    if error.code in _NOT_THE_MODELS or reply.status == 429 or reply.status >= 500:
+    # Past its own limit on writes, the model is told to stop.
+    busy = reply.status == 429 and error.code != "rate_limited"
+    if error.code in _NOT_THE_MODELS or busy or reply.status >= 500:
         raise error
     return _failure(error)
 

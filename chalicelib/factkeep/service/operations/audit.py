@@ -104,6 +104,8 @@ class Audit:
             return
         # Otherwise, checking that a user has been erased would store their id again.
         known = user is not None and project and self._store.knows_user(project.uid, user)
+        if action == "read_user" and not known:
+            return
         writes = self.event(admin, action, project, user=user if known else None, details=details)
         if not any(self._store.commit(writes) for _ in attempts()):
             raise Busy
