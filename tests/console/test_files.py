@@ -11,6 +11,7 @@ from playwright.sync_api import expect
 from factkeep.files import reading
 from tests.console.driver import add, stored
 from tests.support.site import ok
+from tests.support.stores import hold_indexes_back
 from tests.transfer.workbooks import as_excel_saves, workbook
 
 IMPORT = re.compile(r"/import$")
@@ -94,7 +95,8 @@ def test_errors_and_skipped_rows_name_their_sheet(visit):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "dynamodb"])
-def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(visit, admin, ivan):
+def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(visit, ivan, table, monkeypatch):
+    hold_indexes_back(table, monkeypatch)
     for key, value in (("tea", "green"), ("city", "Москва"), ("pet", "кот")):
         ivan.save(key, value)
     ui = visit()

@@ -9,7 +9,7 @@ import pytest
 
 from factkeep import BadInput
 from factkeep.service.domain.clock import iso
-from tests.support.stores import holds
+from tests.support.stores import hold_indexes_back, holds
 
 sqlite_only = pytest.mark.parametrize("store", ["sqlite"])
 every_format = pytest.mark.parametrize("format", ["jsonl", "csv", "xlsx"])
@@ -52,7 +52,8 @@ def move_on(files, ivan):
 @pytest.mark.parametrize(
     ("store", "format"), [("sqlite", "jsonl"), ("sqlite", "csv"), ("dynamodb", "xlsx")]
 )
-def test_only_the_edited_row_is_written(files, facts, move_on, table, format):
+def test_only_the_edited_row_is_written(files, facts, move_on, table, format, monkeypatch):
+    hold_indexes_back(table, monkeypatch)
     file = edited(files.dump(format=format), "green", "black")
     move_on()
 
@@ -96,7 +97,10 @@ def test_history_says_who_imported_a_change_and_when(files, facts, move_on, cloc
     assert new.updated_at > old.updated_at and new.created_at == old.created_at
 
 
-def test_an_emptied_project_is_restored_whole_over_many_batches(files, ivan, small_batches):
+def test_an_emptied_project_is_restored_whole_over_many_batches(
+    files, ivan, small_batches, table, monkeypatch
+):
+    hold_indexes_back(table, monkeypatch)
     for number in range(9):
         ivan.save(f"k{number}", number)
     before, file = files.lines(), files.dump()

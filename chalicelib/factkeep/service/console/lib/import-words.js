@@ -17,6 +17,7 @@ export const fieldName = (field) =>
     user: t("User"),
     thread: t("Thread"),
     project: t("Project"),
+    organization: t("Organization"),
     memory_type: t("Type"),
     source: t("Source"),
     confidence: t("Confidence"),
@@ -31,7 +32,21 @@ export const fieldName = (field) =>
     export_stamp: t("Export stamp"),
     value_continued: t("Value, continued"),
     memory_enabled: t("Memory"),
+    thread_ttl_seconds: t("Keep new thread records"),
+    writes_per_minute: t("Writes a minute for each user"),
+    secrets: t("Secrets"),
+    conversations: t("Conversations"),
+    conversation_days: t("Days to keep messages"),
   })[field] ?? field;
+
+/** A field's value as the preview shows it. */
+export function fieldText(field, text) {
+  if (["locked", "memory_enabled", "conversations"].includes(field)) return text === "true" ? t("yes") : t("no");
+  if (field !== "scopes") return text;
+  const names = { read: t("Read"), write: t("Write"), propose: t("Propose") };
+  const scopes = Object.entries(JSON.parse(text)).map(([scope, access]) => `\n${fieldName(scope)}: ${names[access]}`);
+  return scopes.join("") || "—";
+}
 
 /** Why a whole file is refused; undefined for an error that is not about the file. */
 export const explainFile = ({ code }) =>

@@ -16,7 +16,7 @@ const ENCODINGS = [
 ];
 const FIELDS = ["key", "value", "description", "scope", "user", "thread", "memory_type", "expires_at", "happened_at"];
 
-export function Columns({ columns, form, open }) {
+export function Columns({ columns, form, refused }) {
   const chosen = form.values.columns;
   function choice({ heading, field, sample }) {
     const current = Object.hasOwn(chosen, heading) ? chosen[heading] : field;
@@ -33,7 +33,7 @@ export function Columns({ columns, form, open }) {
         hint=${sample}
         options=${options}
         value=${current ?? "?"}
-        aria-invalid=${current === null}
+        aria-invalid=${refused && current === null}
         onValue=${(to) => form.set({ columns: { ...chosen, [heading]: to } })}
       />
     `;
@@ -44,10 +44,11 @@ export function Columns({ columns, form, open }) {
   const mapped = columns.some(({ heading }) => Object.hasOwn(chosen, heading));
   const hasHeader = ["key", "value"].every((name) => columns.some(({ field }) => field === name));
   return html`
-    <${Section} title=${t("Columns")} open=${open || mapped || names.length > 0}>
+    <${Section} title=${t("Columns")} open=${refused || mapped}>
       <div class="import-columns">${columns.map(choice)}</div>
       <p class="hint">${t("Several columns set to “Value” become one JSON value.")}</p>
       ${
+        refused &&
         names.length > 0 &&
         hasHeader &&
         html`

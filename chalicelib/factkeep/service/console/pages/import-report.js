@@ -1,6 +1,6 @@
 // What an import will do, or has done: the counts, the bad rows, and old values beside new.
 import { t } from "../lib/i18n.js";
-import { backupLeavesOut, explainNote, explainRow, fieldName } from "../lib/import-words.js";
+import { backupLeavesOut, explainNote, explainRow, fieldName, fieldText } from "../lib/import-words.js";
 import { html } from "../lib/view.js";
 import { Section } from "../ui/controls.js";
 import { scopeName } from "../ui/facts.js";
@@ -175,7 +175,7 @@ function Changes({ title, rows, count, open }) {
       <${RowNumber} ...${change} />
       <td>
         <span class="key">${change.key}</span>
-        <div class="note">${owner(change)}</div>
+        <div class="hint">${owner(change)}</div>
       </td>
       ${
         !onlyNew &&
@@ -204,20 +204,12 @@ function Changes({ title, rows, count, open }) {
 }
 
 function owner({ type, status, project, scope, user, thread }) {
-  if (type === "fact") return [scopeName(scope), user, thread].filter(Boolean).join(" · ");
+  if (type === "fact") return [project, scopeName(scope), user, thread].filter(Boolean).join(" · ");
   return ["skipped", "stale"].includes(status) ? `${project} · ${t("left as it is")}` : project;
 }
 
 const side = ({ differences }, which) =>
-  differences.map(
-    (difference) => html`
-      <div class="import-text">
-        ${
-          difference.field !== "value" &&
-          html`
-            <span class="note">${fieldName(difference.field)}:</span>
-          `
-        }${difference[which] ?? "—"}
-      </div>
-    `,
-  );
+  differences.map(({ field, [which]: text }) => {
+    const label = field !== "value" && html`<span class="hint">${`${fieldName(field)}: `}</span>`;
+    return html`<div class="import-text">${label}${text === null ? "—" : fieldText(field, text)}</div>`;
+  });

@@ -117,7 +117,7 @@ export function Import({ me, project, reloadProjects }) {
         ${
           columns.length > 0 &&
           html`
-            <${Columns} columns=${columns} form=${form} open=${Boolean(check.error?.columns)} />
+            <${Columns} columns=${columns} form=${form} refused=${Boolean(check.error?.columns) || hasUnknownField(check.result)} />
           `
         }
       </fieldset>
@@ -157,7 +157,7 @@ export function Import({ me, project, reloadProjects }) {
           />
         `
       }
-      <div class="row">
+      <div class="row import-actions">
         ${
           write.result &&
           html`
@@ -184,7 +184,9 @@ export function Import({ me, project, reloadProjects }) {
 }
 
 const hasStale = (report) =>
-  Object.values(report?.changes ?? {}).some((rows) => rows.some((row) => row.status === "stale"));
+  report?.counts.stale > 0 || Boolean(report?.changes.agent?.some(({ status }) => status === "stale"));
+
+const hasUnknownField = (report) => Boolean(report?.problems.some(({ code }) => code === "unknown_field"));
 
 function actionName({ counts }) {
   const n = counts.created + counts.updated;
