@@ -95,7 +95,9 @@ def test_errors_and_skipped_rows_name_their_sheet(visit):
 
 
 @pytest.mark.parametrize("store", ["sqlite", "dynamodb"])
-def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(visit, ivan, table, monkeypatch):
+def test_an_edited_export_shows_old_beside_new_and_leaves_later_changes(
+    visit, ivan, table, monkeypatch
+):
     hold_indexes_back(table, monkeypatch)
     for key, value in (("tea", "green"), ("city", "Москва"), ("pet", "кот")):
         ivan.save(key, value)

@@ -6,6 +6,7 @@ import zlib
 from contextlib import closing
 
 from factkeep.service.storage.sqlite import SqliteTable
+from factkeep.service.storage.table import Page
 
 
 def rows(table):
@@ -33,3 +34,8 @@ def _text(attribute):
     if "B" in attribute:
         return zlib.decompress(attribute["B"]).decode()
     return attribute.get("S") or attribute["N"]
+
+
+def hold_indexes_back(table, monkeypatch):
+    """The longest lag: no write has reached any index yet."""
+    monkeypatch.setattr(table, "lookup", lambda _, ranges: [Page([], False) for _ in ranges])

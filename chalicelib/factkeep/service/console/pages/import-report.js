@@ -210,6 +210,12 @@ function owner({ type, status, project, scope, user, thread }) {
 
 const side = ({ differences }, which) =>
   differences.map(({ field, [which]: text }) => {
-    const label = field !== "value" && html`<span class="hint">${`${fieldName(field)}: `}</span>`;
-    return html`<div class="import-text">${label}${text === null ? "—" : fieldText(field, text)}</div>`;
+    const label =
+      field !== "value" &&
+      html`
+        <span class="hint">${`${fieldName(field)}: `}</span>
+      `;
+    return html`
+      <div class="import-text">${label}${text === null ? "—" : fieldText(field, text)}</div>
+    `;
   });

@@ -103,7 +103,7 @@ export function Import({ me, project, reloadProjects }) {
 
   return html`
     <${Card} title=${t("Import")} lead=${t("The whole file is checked first. Nothing is written until you confirm.")}>
-      <fieldset class="stack" disabled=${write.busy}>
+      <fieldset class=${file ? "stack import-chosen" : "stack"} disabled=${write.busy}>
         <${FilePicker} file=${file} onFile=${choose} />
         ${
           file
@@ -117,7 +117,11 @@ export function Import({ me, project, reloadProjects }) {
         ${
           columns.length > 0 &&
           html`
-            <${Columns} columns=${columns} form=${form} refused=${Boolean(check.error?.columns) || hasUnknownField(check.result)} />
+            <${Columns}
+              columns=${columns}
+              form=${form}
+              refused=${Boolean(check.error?.columns) || hasUnknownField(check.result)}
+            />
           `
         }
       </fieldset>

@@ -184,4 +184,8 @@ export default {
   "It is not clear whose this item is. Give its namespace under “More options”.":
     "Непонятно, чья это запись. Укажите её пространство имён в разделе «Дополнительно».",
   "This row is not accepted: {message}": "Строка не принята: {message}",
+  Secrets: "Секреты",
+  "Days to keep messages": "Срок хранения сообщений, дней",
+  yes: "да",
+  no: "нет",
 };
