@@ -7,7 +7,8 @@ import subprocess
 import sys
 
 _ALL = (
-    "speed search search_cost recall rivals dynamodb load listing oversight importing interfaces "
+    "speed search search_cost first_search recall rivals dynamodb load listing "
+    "oversight importing interfaces "
     "adapters cold_start background fan_out"
 )
 

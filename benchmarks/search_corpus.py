@@ -82,4 +82,6 @@ def indexed_service(folder, facts, scope):
     packed = {key: [vectors] for key, _, _, vectors in facts}
     made = [Made(s, packed[s.fact.key], True, None) for s in service.facts.scan(space)]
     VectorStore(service.table).put(made, service.model.get().id)
+    while not service.maintenance.run(60):
+        pass
     return service

@@ -33,6 +33,7 @@ from factkeep.service.operations.saving import Saving
 from factkeep.service.operations.usage import Usage
 from factkeep.service.operations.write_limit import WriteLimit
 from factkeep.service.search.embedding_jobs import EmbeddingJobs
+from factkeep.service.search.index_jobs import IndexJobs
 from factkeep.service.search.messages.jobs import MessageJobs
 from factkeep.service.search.messages.searcher import MessageSearcher
 from factkeep.service.search.model.loader import ModelLoader
@@ -135,6 +136,8 @@ class Service:
         maintenance.register(work_queue.EMBED, self.embedding_jobs.embed)
         maintenance.register(work_queue.FINISH, self.embedding_jobs.finish)
         maintenance.register(work_queue.REINDEX, self.embedding_jobs.reindex)
+        index_jobs = IndexJobs(self.facts, self.model, self.clock)
+        maintenance.register(work_queue.STORE_INDEX, index_jobs.update)
         maintenance.register_chore("ttl", lambda deadline: table.expire(self.clock(), deadline))
 
     def close(self) -> None:

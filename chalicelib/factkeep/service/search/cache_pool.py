@@ -2,6 +2,8 @@
 
 import threading
 from collections import OrderedDict
+from itertools import takewhile
+from time import monotonic
 from typing import TYPE_CHECKING
 
 from factkeep.service.domain.clock import Deadline
@@ -15,6 +17,7 @@ if TYPE_CHECKING:
 
 # What each space gets even after a larger one has used up the time.
 _LEAST_SECONDS = 0.2
+_IDLE_SECONDS = 900
 
 
 class CachePool:
@@ -36,10 +39,11 @@ class CachePool:
         embedder: "Embedder | None" = None,
     ) -> tuple[list[ScopeCache], bool]:
         """Up-to-date caches of the spaces that hold anything, and whether all are whole."""
+        self.drop_idle()
         caches, whole = [], True
         for space, position in positions.items():
             if not position:
-                self._drop(space)
+                self.drop(space)
                 continue
             while True:
                 cache = self._find(space, position, searchable, embedder)
@@ -48,16 +52,26 @@ class CachePool:
                     break
                 except Stale:
                     # Searches that already hold the old one finish with it.
-                    self._drop(space, cache)
+                    self.drop(space, cache)
                 finally:
                     self._account(cache)
             caches.append(cache)
         return caches, whole
 
-    def searched(self, space: Space) -> bool:
-        """Whether this process has the space ready for searching, if perhaps a little behind."""
+    def cached(self, space: Space) -> ScopeCache | None:
+        """What this process has of the space, if perhaps a little behind."""
         with self._lock:
-            return space in self._kept and self._kept[space][0].index is not None
+            return self._kept[space][0] if space in self._kept else None
+
+    def drop_idle(self) -> None:
+        """Another process may have erased a user, whose words must not stay here for long."""
+        now = monotonic()
+        with self._lock:
+            caches = (cache for cache, _ in self._kept.values())
+            idle = list(takewhile(lambda cache: now - cache.used_at > _IDLE_SECONDS, caches))
+        for cache in idle:
+            if not cache.space.shared:
+                self.drop(cache.space, cache)
 
     def _find(
         self, space: Space, position: Position, searchable: bool, embedder: "Embedder | None"
@@ -77,6 +91,7 @@ class CachePool:
                 )
                 self._kept[space] = cache, counted
             self._kept.move_to_end(space)
+            cache.used_at = monotonic()
             return cache
 
     def _account(self, cache: ScopeCache) -> None:
@@ -88,7 +103,7 @@ class CachePool:
             while self.size > self._budget:
                 self.size -= self._kept.popitem(last=False)[1][1]
 
-    def _drop(self, space: Space, only: ScopeCache | None = None) -> None:
+    def drop(self, space: Space, only: ScopeCache | None = None) -> None:
         with self._lock:
             if space in self._kept and only in (None, self._kept[space][0]):
                 self.size -= self._kept.pop(space)[1]

@@ -12,6 +12,7 @@ from factkeep.service.storage.addresses import Address, Space, space_at
 from factkeep.service.storage.facts import FactStore, stored_from
 from factkeep.service.storage.journal import refs_of
 from factkeep.service.storage.layout import FACT, VECTOR
+from factkeep.service.storage.stored_index import StoredIndexes
 from factkeep.service.storage.table import Item, Range, scan
 from factkeep.service.storage.vectors import VectorStore
 from factkeep.service.storage.work_queue import JobKey
@@ -31,6 +32,7 @@ class EmbeddingJobs:
         self._facts = facts
         self._table = facts.table
         self._vectors = VectorStore(facts.table)
+        self._indexes = StoredIndexes(facts.table)
         self._model = model
         self._clock = clock
 
@@ -66,6 +68,7 @@ class EmbeddingJobs:
                 address = space_at(unfinished.pk), unfinished.sk[len(VECTOR) :]
                 if not self._embed_facts([address], deadline, None):
                     return False
+                self._indexes.note_embedded(address[0])
                 self._vectors.stop_finishing(unfinished)
         return True
 
@@ -100,6 +103,7 @@ class EmbeddingJobs:
                 left[index] -= 1
             if deadline.passed:
                 break
+        self._indexes.note_changes(e for e, n in zip(entries, left, strict=True) if not n)
         return left
 
     def _embed_records(self, addresses: Sequence[Address], deadline: Deadline) -> int:
@@ -128,6 +132,7 @@ class EmbeddingJobs:
             if deadline.passed:
                 self._vectors.pause_reindex(space, job, after)
                 return False
+        self._indexes.note_embedded(space)
         self._vectors.end_reindex(space, job)
         return not deadline.passed
 

@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from factkeep.service.domain.clock import Deadline
+from factkeep.service.search.segments import decode_segment
 from factkeep.service.search.spelling import spelled
 from factkeep.service.search.summaries import FactSummary, summarize
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
 from factkeep.service.storage.journal import Position, entry_key
 from factkeep.service.storage.layout import FACT, VECTOR
+from factkeep.service.storage.stored_index import SEGMENTS, StoredIndexes
 from factkeep.service.storage.table import Item, ItemKey, Range
 from factkeep.service.storage.vectors import PassageVectors, unpack
 
@@ -42,7 +44,7 @@ class Stale(Exception):
 class ScopeCache:
     """With no `index` it knows keys alone, which is all that a missed retrieve needs.
 
-    `lock` guards what it holds and is never held while the store is read.
+    `lock` guards what it holds. It is held over no read of the store but that of a few vectors.
     """
 
     def __init__(
@@ -60,6 +62,7 @@ class ScopeCache:
         self.lock = threading.Lock()
         self.embedding = threading.Lock()
         self.reindex_requested = False
+        self.used_at = monotonic()
         self.position = position
         self.summaries: dict[str, FactSummary] = {}
         self._facts = facts
@@ -68,8 +71,8 @@ class ScopeCache:
         self._forms: dict[str, str] | None = None
         # Facts that lack vectors, oldest first. Long ones wait apart, so that they delay no other.
         self._pending: tuple[dict[str, FactSummary], dict[str, FactSummary]] = ({}, {})
-        kinds = (FACT, VECTOR) if model else (FACT,)
-        self._unread = [Range.prefixed(space.pk, kind, _FACTS_AT_ONCE) for kind in kinds]
+        self._unread = self._ranges([""])
+        self._looked_for_index = False
         self._changed: dict[str, str] = {}
         self._unconfirmed: dict[ItemKey, float] = {}
 
@@ -80,6 +83,10 @@ class ScopeCache:
             + len(self.summaries) * _SUMMARY_BYTES
             + (self.index.size if self.index else 0)
         )
+
+    @property
+    def passages(self) -> int:
+        return self.index.live_rows if self.index else len(self.summaries)
 
     @property
     def too_large(self) -> bool:
@@ -94,6 +101,10 @@ class ScopeCache:
 
     def pending(self, now: float) -> int:
         with self.lock:
+            waiting = sum(map(len, self._pending))
+            # In a large backlog, a few expired facts are not worth looking for at every search.
+            if waiting > _FACTS_AT_ONCE:
+                return waiting
             return sum(summary.expires > now for part in self._pending for summary in part.values())
 
     def next_pending(self, count: int) -> list[FactSummary]:
@@ -106,6 +117,9 @@ class ScopeCache:
         if not self._syncing.acquire(timeout=deadline.left):
             return False
         try:
+            if not self._looked_for_index:
+                position = self._load_stored_index() or position
+                self._looked_for_index = True
             if not self._changed:
                 self._recheck()
             if position != self.position:
@@ -137,6 +151,50 @@ class ScopeCache:
             if self.summaries.get(summary.ref) is summary:
                 self._drop_pending(summary)
 
+    def _ranges(self, prefixes: Sequence[str]) -> list[Range]:
+        kinds = (FACT, VECTOR) if self.model else (FACT,)
+        return [
+            Range.prefixed(self.space.pk, k + p, _FACTS_AT_ONCE) for k in kinds for p in prefixes
+        ]
+
+    def _load_stored_index(self) -> Position | None:
+        """Returns the position that it has then caught up with. None where there is no index."""
+        indexes, journal = StoredIndexes(self._facts.table), self._facts.journal
+        manifest = indexes.manifest(self.space)
+        if not (manifest and manifest.position) or self.model not in (None, manifest.model):
+            return None
+        position = self.position
+        if position != manifest.position:
+            position = journal.positions([self.space])[self.space]
+        changed = None
+        if entries_between(manifest.position, position) <= _MOST_ENTRIES:
+            changed = journal.changes(self.space, manifest.position, position)
+        if changed is None or len(changed) > _MOST_ENTRIES:
+            return None
+        segments, size = {}, 0
+        for name, body in indexes.segments(self.space):
+            segment = segments[name] = decode_segment(body)
+            size += len(segment.summaries) * _SUMMARY_BYTES + segment.size * bool(self.index)
+            if size > self._budget:
+                break
+        with self.lock:
+            self.summaries = {s.ref: s for seg in segments.values() for s in seg.summaries}
+            self._forms = None
+            if self.index:
+                self.index.load([*segments.values()], self._read_vectors)
+        self._unread = self._ranges([name for name in SEGMENTS if name not in segments])
+        self._changed = {ref: "" for segment in segments.values() for ref in segment.unfinished}
+        self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
+        self.position = position
+        return position
+
+    def _read_vectors(self, summaries: list[FactSummary]) -> list[list[PassageVectors]]:
+        keys = [self.space.vector_key(summary.ref) for summary in summaries]
+        found, model = self._facts.table.get(keys), self.model or ""
+        return [
+            unpack(found.get(k), s.version, model) for k, s in zip(keys, summaries, strict=True)
+        ]
+
     def _read_journal(self, position: Position) -> None:
         journal, old = self._facts.journal, self.position
         if any(shard not in position or position[shard] < head for shard, head in old.items()):
@@ -151,8 +209,9 @@ class ScopeCache:
         self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
 
     def _worth_rebuilding(self) -> bool:
-        dead = self.index.rows - self.index.live_rows if self.index else 0
-        return dead > 50 + len(self.summaries) or self.size > self._budget * 1.1
+        live = self.index.live_rows if self.index else 0
+        dead = self.index.rows - live if self.index else 0
+        return dead > 50 + live or self.size > self._budget * 1.1
 
     def _read_page(self, deadline: Deadline) -> None:
         """All facts come first, so that keyword search works before the vectors are read."""

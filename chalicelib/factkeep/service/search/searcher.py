@@ -21,10 +21,11 @@ from factkeep.service.domain.cursors import bad_cursor, make_cursor, read_cursor
 from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.replies import Listed
 from factkeep.service.domain.views import FactView, brief_view
+from factkeep.service.search.large_spaces import LargeSpaces
 from factkeep.service.search.model.loader import ModelLoader
-from factkeep.service.search.summaries import FactSummary
+from factkeep.service.search.summaries import FactSummary, summarize
 from factkeep.service.storage.addresses import Space, ref_of
-from factkeep.service.storage.facts import FactStore
+from factkeep.service.storage.facts import FactStore, Stored
 from factkeep.service.storage.journal import Position
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ READING_SECONDS = 6.0
 EMBEDDING_SECONDS = 1.0
 MISS_SECONDS = 0.5
 _MOST_RELEVANT = 20
+_MOST_NEWEST = 60
 _NEAR_KEYS = 5
 _NEAR_BY_MEANING = 3
 _FEW_FACTS = 500
@@ -57,6 +59,8 @@ class SearchView(NamedTuple):
     caches: "list[ScopeCache]"
     whole: bool
     embedder: "Embedder | None"
+    unread: Sequence[Space] = ()
+    """Large shared spaces, which only a search reads."""
 
 
 class Searcher:
@@ -66,14 +70,15 @@ class Searcher:
         self._memory = memory
         self._clock = clock
         self._embeds_backlogs = True
-        self._large: set[Space] = set()
-        """Shared spaces that a save must not read whole."""
+        self._large = LargeSpaces(facts)
 
     @cached_property
     def caches(self) -> "CachePool":
         from factkeep.service.search.cache_pool import CachePool
 
-        return CachePool(self._facts, self._memory)
+        pool = CachePool(self._facts, self._memory)
+        self._facts.on_removed.append(pool.drop)
+        return pool
 
     def search(self, spaces: Sequence[Space], call: ListMemories, now: datetime) -> Listed:
         """`now` is in the caller's time zone."""
@@ -109,18 +114,19 @@ class Searcher:
         """By spelling; failing that by meaning, but only from what this process has cached."""
         from factkeep.service.search.spelling import near
 
-        positions = self._facts.journal.positions(spaces)
-        caches, whole = self.caches.open(positions, Deadline(MISS_SECONDS), searchable=False)
-        now = self._clock()
+        view, now = self._open_keys(spaces, MISS_SECONDS), self._clock()
         scored = []
-        for cache in caches:
+        for cache in view.caches:
             with cache.lock:
                 summaries = ((score, cache.summaries[ref]) for score, ref in near(key, cache.forms))
                 scored += [(s, Match(cache.space, c)) for s, c in summaries if c.expires > now]
+        for space in view.unread:
+            found = self._large.near_keys(space, key, now)
+            scored += [(score, Match(space, summarize(s.ref, s.fact))) for score, s in found]
         scored.sort(key=lambda pair: (-pair[0], spaces.index(pair[1].space), pair[1].summary.key))
-        matches = [match for _, match in scored[:_NEAR_KEYS]] or self._by_meaning(caches, key)
+        matches = [match for _, match in scored[:_NEAR_KEYS]] or self._by_meaning(view.caches, key)
         facts = [fact for _, fact in self.fetch(matches)]
-        if not whole:
+        if not view.whole:
             # Variants stand together in the store, so they are found in a space of any size.
             variants = [
                 t.fact for s in spaces for t in self._facts.get_with_variants(s, ref_of(key))[1]
@@ -134,31 +140,30 @@ class Searcher:
 
         if fact.is_event:
             return []
-        size = _FEW_FACTS if self.caches.searched(space) else self._size(space)
-        if size <= 1:
-            return []
-        refs = []
-        if size <= _FEW_FACTS:
+        cached, now = self.caches.cached(space), self._clock()
+        found: Sequence[Stored | None] = []
+        if not (cached and cached.index) and self._is_large(space):
+            near = self._large.near_keys(space, fact.key, now)
+            found = [stored for _, stored in sorted(near, key=lambda pair: -pair[0])]
+        # A space's first fact has no rival, and must not load the model to learn that.
+        elif cached or len(list(islice(self._facts.scan(space, page=2), 2))) > 1:
             positions = self._facts.journal.positions([space])
             view = self._open(positions, True, self._model.get(), MISS_SECONDS, MISS_SECONDS)
-            for cache in view.caches:
-                refs = rivals.in_cache(cache, fact, view.embedder, self._clock())
-        else:
-            refs = rivals.likely_refs(fact.key)
-        found = self._facts.get([(space, ref) for ref in refs]) if refs else []
-        now = self._clock()
+            refs = [r for c in view.caches for r in rivals.in_cache(c, fact, view.embedder, now)]
+            found = self._facts.get([(space, ref) for ref in refs]) if refs else []
         others = [stored.fact for stored in found if stored and stored.fact.live(now)]
         return [o for o in others if rivals.may_be_rivals(fact.key, o.key)][: rivals.MOST]
 
-    def _size(self, space: Space) -> int:
-        """How many facts it has, counted only as far as `rivals` needs."""
-        if space in self._large:
-            return _FEW_FACTS + 1
-        most = _FEW_FACTS + 1 if space.shared else 2
-        size = len(list(islice(self._facts.scan(space, page=most), most)))
-        if size > _FEW_FACTS:
-            self._large.add(space)
-        return size
+    def _is_large(self, space: Space) -> bool:
+        cached = self.caches.cached(space)
+        return self._large.includes(space, cached.passages if cached else None)
+
+    def _open_keys(self, spaces: Sequence[Space], seconds: float) -> SearchView:
+        """Needs no model, and leaves out the large shared spaces."""
+        positions = self._facts.journal.positions(spaces)
+        large = [space for space in spaces if positions[space] and self._is_large(space)]
+        small = {space: position for space, position in positions.items() if space not in large}
+        return self._open(small, False, None, seconds, 0)._replace(unread=large)
 
     def most_needed(self, view: SearchView, count: int, *, shared: bool) -> list[Match]:
         """Up to `count` facts of each space, by what a prompt needs most. Private ones first."""
@@ -169,6 +174,9 @@ class Searcher:
                     live = (s for s in cache.summaries.values() if s.expires > now)
                     best = nsmallest(count, live, key=attrgetter("priority", "ref"))
                 found += [Match(cache.space, summary) for summary in best]
+        for space in view.unread if shared else ():
+            newest = self._large.newest(space, min(count, _MOST_NEWEST), now)
+            found += [Match(space, summary) for summary in newest]
         return sorted(found, key=lambda match: (match.space.shared, match.summary.priority))
 
     def fetch_with_namesakes(
@@ -176,11 +184,12 @@ class Searcher:
     ) -> list[tuple[Match, Fact, list[Fact]]]:
         """As `fetch`. A private fact comes with shared facts of the same key, and the reverse."""
         addresses = [(match.space, match.summary.ref) for match in matches]
+        known = {cache.space: cache.summaries if view.whole else None for cache in view.caches}
         addresses += [
-            (cache.space, ref)
+            (other, ref)
             for space, ref in addresses
-            for cache in view.caches
-            if cache.space.shared != space.shared and (ref in cache.summaries or not view.whole)
+            for other, refs in (known | dict.fromkeys(view.unread)).items()
+            if other.shared != space.shared and (refs is None or ref in refs)
         ]
         now, by_ref = self._clock(), defaultdict[str, dict[Space, Fact]](dict)
         for stored in self._facts.get(list(dict.fromkeys(addresses))) if addresses else ():
@@ -199,9 +208,11 @@ class Searcher:
 
     def open(self, spaces: Sequence[Space], *, searchable: bool = True) -> SearchView:
         """Catches up with the store as far as time allows. `searchable=False` needs no model."""
-        embedder = self._model.get() if searchable else None
+        if not searchable:
+            return self._open_keys(spaces, READING_SECONDS)
+        embedder = self._model.get()
         positions = self._facts.journal.positions(spaces)
-        return self._open(positions, searchable, embedder, READING_SECONDS, EMBEDDING_SECONDS)
+        return self._open(positions, True, embedder, READING_SECONDS, EMBEDDING_SECONDS)
 
     def relevant(self, view: SearchView, message: str, now: datetime) -> list[Match]:
         """The facts worth putting into the prompt for a message, best first. It may be none."""

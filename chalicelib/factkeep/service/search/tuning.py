@@ -45,6 +45,8 @@ MOST_BY_TIME = 1_000
 KEYWORDS, WORDS = 0.16, 0.46
 # Past this many passages, sign bits choose which get an exact cosine: faster, and a little lossy.
 EXACT_ROWS = 256
+# With a stored index, how many passages' vectors a search may read. More lose less, and cost more.
+READ_ROWS = 48
 # A passage in the other script shares no keywords, so this part of its cosine stands in for them.
 OTHER_SCRIPT = 0.5
 # The cosine assumed for a passage that has all the keywords and no vector yet.

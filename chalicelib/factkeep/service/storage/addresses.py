@@ -12,6 +12,8 @@ from factkeep.service.storage.layout import (
     FACT,
     MESSAGE,
     OWNER_BYTES,
+    SEGMENT,
+    SEGMENT_CHARS,
     VARIANT_CHARS,
     VECTOR,
     digest,
@@ -46,6 +48,15 @@ class Space(NamedTuple):
     def owner(self) -> str:
         """The digest that picks a shard, so that all of one user's spaces get the same one."""
         return self.thread if self.user == _NO_USER else self.user
+
+    @property
+    def may_be_indexed(self) -> bool:
+        """Whether it gets a stored index once it is large. A thread does not live that long."""
+        return self.scope != "thread" and not self.conversations
+
+    def segment_key(self, ref: str) -> ItemKey:
+        """Of the part of the stored index that holds this fact."""
+        return self.pk, SEGMENT + ref[:SEGMENT_CHARS]
 
     def fact_key(self, ref: str) -> ItemKey:
         return self.pk, FACT + ref

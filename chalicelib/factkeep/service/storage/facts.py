@@ -1,7 +1,7 @@
 """Facts and their history as items."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -62,6 +62,8 @@ class FactStore:
     def __init__(self, table: Table, history_seconds: int) -> None:
         self.table = table
         self.journal = Journal(table)
+        self.on_removed: list[Callable[[Space], None]] = []
+        """Each is told of a space that this process has removed whole."""
         self._history_seconds = history_seconds
 
     def get(self, addresses: Sequence[Address]) -> list[Stored | None]:
@@ -122,7 +124,8 @@ class FactStore:
         for space, changed in refs.items():
             queue = EMBED if space in keeps else VACATE
             writes += self.journal.record(space, changed, version, now, queue)
-        return writes
+        # Several forgotten facts may share a segment, and an item may be written only once.
+        return list({write.key: write for write in writes}.values())
 
     def scrub(self) -> None:
         """Clears removed facts' bytes from the store's own files."""
@@ -165,3 +168,5 @@ class FactStore:
             sk = f"{REVISION}{ref}#{before.fact.version}"
             ttl = int(now) + self._history_seconds
             yield Put(Item(space.pk, sk, before.ver, encode_fact(before.fact), ttl))
+        elif space.may_be_indexed:
+            yield Delete(space.segment_key(ref))

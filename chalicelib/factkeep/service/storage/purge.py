@@ -113,6 +113,8 @@ class Purge:
                     gone = (Check(key, None) for key in last)
                     self._table.write([*(Delete(head.key, head.ver) for head in heads), *gone])
                 self._progressed = True
+                for tell in self._facts.on_removed:
+                    tell(space)
                 return True
             named = (ref for row in rows if row.key in last for ref in decode(row.body))
             self._table.remove([*map(space.record_key, named), *(row.key for row in rows)])

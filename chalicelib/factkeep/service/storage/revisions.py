@@ -37,4 +37,6 @@ def remove_revisions(
         return removed, True
     finally:
         if removed:
+            # The stored index may still have an earlier value's words.
+            table.remove([address[0].segment_key(address[1])])
             table.scrub()

@@ -7,6 +7,7 @@ from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.journal import Journal, Position, entry_key, refs_of, shard_of
 from factkeep.service.storage.layout import JOURNAL
+from factkeep.service.storage.stored_index import StoredIndexes
 from factkeep.service.storage.table import Check, Delete, Item, Range, Table, Write, scan, try_write
 from factkeep.service.storage.work_queue import JobKey
 
@@ -22,6 +23,7 @@ def vacate(table: Table, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
         retired = retire(table, {space_at(pk) for pk, _ in batch})
         gone = {space.pk for space in retired}
         left = table.get([job for job in batch if job[0] not in gone])
+        StoredIndexes(table).note_changes(left.values())
         Journal(table).note_waiting((entry, 0) for entry in left.values())
     return True
 
