@@ -41,7 +41,7 @@ def test_the_four_tools_answer(tenant):
 def test_search_finds_by_meaning_with_the_model_inside(tenant, cloud):
     petr = tenant.ivan.at("petr", "chat")
     for key, value in {"job": "nurse", "allergy": "peanuts", "car": "old Volvo"}.items():
-        petr.save(key, value)
+        petr.save(key, value, check_similar=False)
 
     def stored(prefix):
         items = boto3.client("dynamodb", REGION).scan(TableName=STACK)["Items"]

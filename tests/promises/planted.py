@@ -14,7 +14,7 @@ BUGS = ["dropped condition", "swallowed conflict", "cached reads"]
 
 
 def plant():
-    writes, commit, live = FactStore.writes, Writer.commit, FactStore.live
+    writes, commit, get = FactStore.writes, Writer.commit, FactStore.get
     cache = {}
 
     def unconditional(write):
@@ -29,16 +29,16 @@ def plant():
         time.sleep(0.003)
         return commit(self, changes, *rest) or changes[0].space.user == digest("swallowed conflict")
 
-    def reading(self, spaces, ref, now):
-        if not spaces or spaces[0].user != digest("cached reads"):
-            return live(self, spaces, ref, now)
+    def reading(self, addresses):
+        if not addresses or addresses[0][0].user != digest("cached reads"):
+            return get(self, addresses)
         with suppress(KeyError):
-            return cache.pop(ref)
-        found = cache[ref] = live(self, spaces, ref, now)
+            return cache.pop(tuple(addresses))
+        found = cache[tuple(addresses)] = get(self, addresses)
         return found
 
     FactStore.writes = lambda *arguments: [unconditional(write) for write in writes(*arguments)]
-    Writer.commit, FactStore.live = committing, reading
+    Writer.commit, FactStore.get = committing, reading
 
 
 if __name__ == "__main__":
