@@ -1,3 +1,4 @@
+import random
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
@@ -72,3 +73,15 @@ def test_the_latest_and_the_first_are_an_order():
 def test_a_day_begins_at_the_callers_midnight():
     start, end, _ = named_time("today", NOW).periods[0].period(NOW.tzinfo)
     assert (NOW.timestamp() - start, end - start) == (12 * 3600, 24 * 3600)
+
+
+def test_any_mix_of_such_words_gives_periods_that_can_be_used():
+    chance = random.Random(1)
+    parts = """
+        до с по since before to last next позапрошлой 0 1 31 999 1900-01-01 2099 29.02 13/13 00/00
+        мая february лет дней weeks назад ago года зимой friday вчера последние past the in
+    """
+    for _ in range(5_000):
+        query = " ".join(chance.choices(parts.split(), k=4))
+        for days in named_time(query, NOW).periods:
+            assert days.period(NOW.tzinfo).start < days.period(NOW.tzinfo).end, query

@@ -59,3 +59,10 @@ def test_keys_for_other_people_places_or_numbers_are_no_rivals():
         assert not may_be_rivals(*pair.split()), pair
     for pair in ("address home_address", "spouse имя_жены", "phone phone_2"):
         assert may_be_rivals(*pair.split()), pair
+
+
+@sqlite_only
+def test_two_facts_about_one_relative_are_not_rivals_for_that_alone(ivan):
+    ivan.save("wife_name", "Alsu")
+    assert similar(ivan, "wife_employer", "Kazan University") == []
+    assert similar(ivan, "имя_жены", "Алсу") == ["wife_name"]

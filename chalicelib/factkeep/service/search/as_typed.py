@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice, product
 
 from factkeep.service.search import tuning
+from factkeep.service.search.text import FILLER_WORDS
 
 Likelihood = Callable[[str], float]
 """The logarithm of a text's probability."""
@@ -52,11 +53,20 @@ def other_layout(text: str) -> str:
 def meant(text: str, likelihood: Likelihood) -> str:
     """The text itself, unless another reading of it is much likelier."""
     lower = text.lower()
+    fillers = {word for word in lower.split() if len(word) > 2} & FILLER_WORDS
+    if fillers and lower.isascii():
+        # With a word such as "the" or "where" in it, it is English.
+        return _without_typos(text, likelihood)
     switched = _in_the_right_layout(lower, likelihood)
     if switched != lower:
         return switched
     if not _CYRILLIC.search(lower) and (russian := _in_cyrillic(lower, likelihood)):
         return russian
+    return _without_typos(text, likelihood)
+
+
+def _without_typos(text: str, likelihood: Likelihood) -> str:
+    lower = text.lower()
     # A longer text is understood in spite of a typo.
     if len(lower.split()) > tuning.WORDS_WITH_TYPOS:
         return text

@@ -11,7 +11,7 @@ from typing import Literal, NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
-from factkeep.service.domain.dates import Period
+from factkeep.service.domain.dates import FIRST_YEAR, Period
 from factkeep.service.domain.keys import fold
 
 
@@ -146,7 +146,7 @@ _NEAR_DAYS = _Words(
 )
 
 _DAY = timedelta(days=1)
-_LONG_AGO = date(1971, 1, 1)
+_LONG_AGO = date(FIRST_YEAR, 1, 1)
 _YEARS_BACK = 10
 _SINCE = re.compile(r"\b(?:(?P<open>since|after|со?|после)|from|between|между) (?:the )?$")
 _UNTIL = re.compile(r"\b(?:(?P<open>before|until|till|до)|to|and|по|и) (?:the )?$")

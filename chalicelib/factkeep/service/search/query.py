@@ -40,10 +40,10 @@ def read_query(text: str, embedder: Embedder | None, now: datetime) -> Query:
     mended = meant(short, embedder.likelihood) if embedder else short
     when = named_time(mended, now)
     # A date is no identifier, and an identifier is never mended.
-    rest = named_time(text, now).rest if when.periods and mended != text else when.rest
+    undated = when.rest if mended == text else named_time(text, now).rest
     return Query(
         _keywords(text, mended if mended != short else None),
-        identifiers(folded(rest if when.periods or mended == text else text)),
+        identifiers(folded(undated)),
         when,
         now,
         normalized_key(text),

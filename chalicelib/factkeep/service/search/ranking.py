@@ -159,7 +159,9 @@ class _Ranking:
         events = passages.open & passages.column("dated")
         if query.when.periods:
             inside = in_named_period(passages, events, query)
-            self._doubtful |= events & ~inside & ~self._sure
+            # An event of another time may still hold the date in its text, as a deadline.
+            quotes = self._coverage >= tuning.SURE_KEYWORDS
+            self._doubtful |= events & ~(inside | quotes | self._sure)
             self._bonus += np.float32(tuning.PERIOD) * inside
             events = inside
         if any_event := asks_for_any_event(query):

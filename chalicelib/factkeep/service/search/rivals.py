@@ -75,7 +75,9 @@ def _by_meaning(index: "Index", fact: Fact, embedder: "Embedder", now: float) ->
         vector = passage_vector(embedder, passages(fact)[0])
     closed = np.where(index.open_rows(now), 0, -np.inf)
     cosines = index.cosines_for_ranking(vector, closed) + closed
-    rows = [row for row in best_rows(cosines, _CANDIDATES) if cosines[row] >= tuning.RIVAL]
+    of_relative = not _PERSON.keys().isdisjoint(map(stem, key_words(fact.key)))
+    least = tuning.RIVAL_OF_RELATIVE if of_relative else tuning.RIVAL
+    rows = [row for row in best_rows(cosines, _CANDIDATES) if cosines[row] >= least]
     return [summary.ref for row in rows if (summary := index.summaries[row])]
 
 

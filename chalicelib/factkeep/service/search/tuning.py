@@ -35,9 +35,9 @@ ENDING_SHARE, SURE_ENDING = 0.7, 7
 # Time
 # What an event of the named period gains. Higher puts it before better matches of other times.
 PERIOD = 0.3
-# For "the latest": how far below the best event's score, and at what share of its keywords,
-# another is still about the same; and how many are put in order of time.
-SAME_SUBJECT, SAME_WORDS, MOST_IN_ORDER = 0.04, 0.6, 10
+# For "the latest": how far below the best event's score another is still on the same subject, and
+# how many are put in order of time.
+SAME_SUBJECT, MOST_IN_ORDER = 0.04, 10
 # How many of the best matches a search with `order` sorts by time.
 MOST_BY_TIME = 1_000
 
@@ -74,12 +74,13 @@ ILLEGIBLE = 0.1
 # Past FEW passages the scores needed rise by this, since the best of many looks good by chance.
 CHANCE, FEW = 0.015, 50
 # A prompt gets a scope's facts if its best passage scores this in the first pass.
-RELEVANT = 0.2
+RELEVANT = 0.14
 # A message needs more by its likeness to small talk, and for each word that it is short of
 # FULL_MESSAGE, since the model finds all short texts a little alike.
-SMALL_TALK, SHORT_MESSAGE, FULL_MESSAGE = 0.11, 0.018, 8
+SMALL_TALK, SHORT_MESSAGE, FULL_MESSAGE = 0.08, 0.017, 8
 # Then the facts within this of the best score go in: few if one stands out, more if none does.
 RELEVANT_MARGIN = 0.12
 
 # The cosine from which two facts may be about the same thing. Lower warns of more, rightly or not.
-RIVAL = 0.51
+# Facts about one relative are all alike, so they need more.
+RIVAL, RIVAL_OF_RELATIVE = 0.48, 0.68
