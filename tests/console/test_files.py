@@ -246,5 +246,6 @@ def test_a_users_export_holds_their_history_and_nobody_elses(visit, ivan):
     ivan.at("olga").save("city", "Тверь")
     ui = visit()
     ui.go("user-data", user="ivan")
-    _, content = ui.download()
+    name, content = ui.download()
+    assert name.startswith("factkeep-default-user-ivan-")
     assert {json.loads(line).get("value") for line in content.splitlines()} == {"Казань", "Самара"}

@@ -180,6 +180,19 @@ def test_a_fence_or_a_comment_is_a_line_that_is_not_json(files, first):
     assert list(problems) == [1, 3] and "not valid JSON" in problems[1]
 
 
+@pytest.mark.parametrize("other", ['"b"', '"\\u003a"'])
+def test_a_name_that_stands_twice_is_a_bad_row(files, other):
+    line = f'{{"user": "u", "key": "k", "value": {{"a": 1, "a": {other}}}}}'
+
+    assert "'a' twice" in files.problems(line)[1]
+
+
+def test_values_full_of_fractions_are_spread_over_requests(files):
+    file = [{"user": "u", "key": f"k{n}", "value": [0.5] * 40_000} for n in range(3)]
+
+    assert files.load(file).counts.created == 3
+
+
 def test_a_long_value_is_previewed_where_it_differs(files):
     files.load([{"user": "u", "key": "k", "value": "a" * 5_000 + "old"}])
 

@@ -55,7 +55,7 @@ def _lines_or_document(lines: Iterator[str]) -> Iterator[str]:
 
 def _decoded(text: str) -> Any:
     try:
-        return jsontext.decode(text, "The line")
+        return jsontext.decode_input(text, "The line")
     except BadInput as error:
         if error.code != "bad_json":
             raise

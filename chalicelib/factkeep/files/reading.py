@@ -45,16 +45,21 @@ class Reader(Findings):
 
     def batches(self, file: IO[bytes], *, last: bool = True) -> Iterator[Batch | RowProblem]:
         """Raises BadInput where the file as a whole cannot be read."""
-        sheet, size = None, 0
+        sheet, size, commas = None, 0, 0
         numbers: list[int] = []
         lines: list[bytes] = []
         for row in self._rows(file):
             if isinstance(line := self._encoded(row), BadInput):
                 yield RowProblem(row.number, row.sheet, line.code, _sentence(line))
                 continue
-            if lines and (row.sheet != sheet or len(lines) == BATCH_ROWS or size > BATCH_BYTES):
+            # A request may hold only so many numbers, and there is a comma for each.
+            commas += (own_commas := line.count(b",") + 1)
+            full = (
+                len(lines) == BATCH_ROWS or size > BATCH_BYTES or commas > jsontext.MOST_FRACTIONS
+            )
+            if lines and (full or row.sheet != sheet):
                 yield Batch(sheet, numbers, b"[%b]" % b",".join(lines))
-                numbers, lines, size = [], [], 0
+                numbers, lines, size, commas = [], [], 0, own_commas
             sheet, size = row.sheet, size + len(line)
             numbers.append(row.number)
             lines.append(line)

@@ -11,7 +11,7 @@ from factkeep.service.domain import limits
 from factkeep.service.domain.errors import BadInput, FieldProblem, TooLarge
 
 # Each takes three characters and a comma, at the least.
-_MOST_FRACTIONS = limits.VALUE_BYTES // 4 + 100
+MOST_FRACTIONS = limits.VALUE_BYTES // 4 + 100
 
 
 class _WrittenNumber(float):
@@ -73,7 +73,11 @@ def decode_input(
             )
 
     decoded = decode(text, what, field)
+    data = text.encode() if isinstance(text, str) else text
     try:
+        # A name that was dropped takes its colon with it, and counting those is quick.
+        if b"\\u003" not in data and encode(decoded).count(b":") == data.count(b":"):
+            return decoded
         # msgspec keeps the last of the two and has no hook, so the text is read once more.
         json.loads(text, object_pairs_hook=check_names, parse_int=len, parse_float=len)
     except RecursionError:
@@ -86,7 +90,7 @@ def _decode_large(text: bytes | str | msgspec.Raw, what: str) -> Any:
     read = count(1)
 
     def read_number(digits: str) -> float:
-        if next(read) > _MOST_FRACTIONS:
+        if next(read) > MOST_FRACTIONS:
             raise TooLarge(
                 f"{what} has more numbers than fit in a value of {limits.VALUE_BYTES // 1024} KB.",
                 "Shorten the value, or split it over several keys.",

@@ -1,5 +1,6 @@
 """Exporting a project, a user or everything, a piece of the file in each reply."""
 
+import re
 from base64 import b64encode
 from collections.abc import Callable, Iterator
 from functools import cached_property, partial
@@ -44,6 +45,7 @@ _FIELDS = (
     *("scope", "key", "value", "description", "user", "thread", "memory_type", "source"),
     *("confidence", "locked", "expires_at", "happened_at", "created_at", "updated_at"),
 )
+_UNSAFE_IN_NAME = re.compile(r"[^\w@.-]+")
 _IF_SET = ("cites", "said_at")
 _PRIVATE: tuple[Scope, ...] = ("thread", "user")
 
@@ -132,7 +134,7 @@ class Exporter:
             details=details,
             continues=bool(request.cursor),
         )
-        name = project.id + ("-user" if user is not None else "")
+        name = project.id + ("" if user is None else f"-user-{_UNSAFE_IN_NAME.sub('_', user)[:64]}")
         layout = Layout(request.format, request.language, history=user is not None)
         listing = repr((project.uid, scope, user, layout))
         return self._piece(listing, request.cursor, partial(_chain, sections), layout, name)

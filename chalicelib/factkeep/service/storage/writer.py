@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextvars import copy_context
 from typing import NamedTuple
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from factkeep.service.domain.clock import Clock, Deadline, attempts, iso
@@ -48,7 +49,7 @@ class Origin(NamedTuple):
     """When it was made, if not now."""
 
 
-class Edit(NamedTuple):
+class Edit(Struct, gc=False):
     """One change of a batch. Its `decide` does not delete, and may be asked more than once."""
 
     space: Space
@@ -111,7 +112,7 @@ class Writer:
 
     def find(self, edits: Sequence[Edit]) -> list[Found]:
         now = self._clock()
-        return [_found(each, now) for each in self._facts.get([edit[:2] for edit in edits])]
+        return [_found(each, now) for each in self._facts.get([(e.space, e.ref) for e in edits])]
 
     def change_many(self, edits: Sequence[Edit], action: Action) -> None:
         """As `change` for each, in few transactions, and not atomically as a whole."""
@@ -158,8 +159,10 @@ class Writer:
             now = self._clock()
             version, moment = self.next_version(now, *(c.before for c in changes[part])), iso(now)
             stamped = [
-                change._replace(after=_stamped(wanted, action, version, moment, origin))
-                for change, (_, _, wanted, origin) in zip(changes[part], planned[part], strict=True)
+                Change(
+                    e.space, e.ref, f.stored, _stamped(w, action, version, moment, o), o.project_uid
+                )
+                for e, f, w, o in planned[part]
             ]
             if not self.commit(stamped, version, now):
                 lost += (edit for edit, *_ in planned[part])

@@ -42,7 +42,7 @@ class FactRecords:
         self._facts = facts
         self._writer = writer
         self._run = run
-        self._admin = run.admin.author
+        self._by_admin = Origin(run.admin.author)
         self._new_previews = 0
 
     def check(self, record: dict[str, Any]) -> _Row:
@@ -82,11 +82,11 @@ class FactRecords:
         draft, targets = row.draft, self._run.targets
         uid = "" if row.project == ORGANIZATION else targets.uid(row.project) or ""
         space = space_of(draft.scope, uid, draft.user, draft.thread)
-        by_admin = first = Origin(self._admin)
+        by_admin = first = self._by_admin
         # A fact that is only moved here keeps its author and its time.
         is_moved = not row.edited and (row.stamp is None or targets.was_empty(row.project))
         if is_moved and (draft.updated_at or draft.has_author):
-            author = draft.author if draft.has_author else self._admin
+            author = draft.author if draft.has_author else by_admin.author
             first = self._reachable(author, draft, uid)._replace(at=draft.updated_at)
         return Edit(space, ref_of(draft.key), partial(self._decide, row), by_admin, first)
 
