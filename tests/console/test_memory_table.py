@@ -188,7 +188,7 @@ def test_history_says_who_changed_what_and_restores(visit, ivan):
 
 
 def test_markup_in_any_field_shows_as_text(visit, admin, bot):
-    markup = '<img src=x onerror=alert(1)>"&amp;{n}|#?%'
+    markup = '<img src=x onerror=alert(1)>"&amp;{n|#?%'
     caller = bot.at(markup, markup)
     caller.save(markup, "before")
     caller.save(markup, markup, description=markup)

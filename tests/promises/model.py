@@ -103,7 +103,7 @@ class Model:
         return last if last and last.action != "deleted" else None
 
     def restorable(self, place):
-        last = self._unexpired(place)
+        last = self.records[place][-1] if place in self.records else None
         kept = last and last.action == "deleted" and self.now < last.updated_at + KEPT_SECONDS
         return last if kept else None
 

@@ -245,10 +245,11 @@ class World(Reviewing):
         with self._admin("POST", place.project, path, body) as response:
             if not any(revision is kept for kept in self.model.history(place)):
                 raise Refusal(404, "not_found")
-            ends, newest = revision.content["expires_at"], self.model.history(place)[0]
+            newest = self.model.history(place)[0]
+            ends = newest.content["expires_at"]
             fields = revision.content | {
                 "expires_at": ends if (ends or 0) > self.model.now else None,
-                "locked": revision.content["locked"] or newest.content["locked"],
+                "locked": newest.content["locked"],
             }
             self.model.put(place, fields, action="restored")
             self._same(ok(response), place)

@@ -126,6 +126,8 @@ def register(commands: Commands) -> None:
     restore = command(actions, "restore", summary, _restore, project=True)
     restore.add_argument("id")
     restore.add_argument("version", nargs="?", help="not needed for a deleted fact")
+    restore.add_argument("--with-lock", action="store_true", help="also its lock, or lack of one")
+    restore.add_argument("--with-expiry", action="store_true", help="also its expiry")
 
 
 def _add_scope(parser: ArgumentParser, *, required: bool) -> None:
@@ -210,5 +212,12 @@ def _restore(admin: "Admin", options: Namespace) -> None:
         if last.action != "deleted":
             raise CommandError("The fact is not deleted. Name a version from its history.")
         version = expected = last.version
-    fact = admin.restore_fact(options.project, options.id, version, expected_version=expected)
+    fact = admin.restore_fact(
+        options.project,
+        options.id,
+        version,
+        expected_version=expected,
+        with_lock=options.with_lock,
+        with_expiry=options.with_expiry,
+    )
     show_one(options, fact, _WHOLE)

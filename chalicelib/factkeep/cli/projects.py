@@ -54,4 +54,6 @@ def _erase(admin: "Admin", options: Namespace) -> None:
     with status_line() as update:
         deleted = admin.erase(name, user, progress=lambda n: update(f"Erased {n:,}"))
     sentence = f'Erased {count(deleted, "fact")} of "{user}".'
+    if not deleted:
+        sentence = f'{name} has no facts of "{user}". If you expected some, check the id.'
     report(options, {"deleted": deleted, "done": True}, sentence)

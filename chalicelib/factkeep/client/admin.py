@@ -237,9 +237,17 @@ class AdminCalls(OversightCalls):
         return bool((yield call).read()["deleted"])
 
     @operation
-    def delete_facts(self, project: str, fact_ids: Iterable[str]) -> Plan[list[DeleteResult]]:
-        """Delete any number of facts, and report on each."""
-        return for_each_id(f"{project_path(project)}/facts/delete", fact_ids, DeleteResult)
+    def delete_facts(
+        self,
+        project: str,
+        fact_ids: Iterable[str],
+        *,
+        expected_versions: Mapping[str, str] | None = None,
+    ) -> Plan[list[DeleteResult]]:
+        """Delete any number of facts, and report on each. One past its expected version stays."""
+        return for_each_id(
+            f"{project_path(project)}/facts/delete", fact_ids, DeleteResult, expected_versions
+        )
 
     @paginated
     def history(self, project: str, fact_id: str) -> PagePlan[Revision]:
@@ -248,10 +256,22 @@ class AdminCalls(OversightCalls):
 
     @operation
     def restore_fact(
-        self, project: str, fact_id: str, version: str, *, expected_version: str | None = None
+        self,
+        project: str,
+        fact_id: str,
+        version: str,
+        *,
+        expected_version: str | None = None,
+        with_lock: bool | None = None,
+        with_expiry: bool | None = None,
     ) -> Plan[AdminFact]:
-        """Bring a revision back, as a new one."""
-        body = given(version=version, expected_version=expected_version)
+        """Bring a revision back, as a new one. Its lock and expiry come back only if asked for."""
+        body = given(
+            version=version,
+            expected_version=expected_version,
+            with_lock=with_lock,
+            with_expiry=with_expiry,
+        )
         return ask(AdminFact, keyed_write("POST", f"{fact_path(project, fact_id)}/restore", body))
 
     @operation

@@ -35,12 +35,17 @@ def ask(kind: type[T], call: Call) -> Plan[T]:
     return result
 
 
-def for_each_id(path: str, given_ids: Iterable[str], kind: type[T]) -> Plan[list[T]]:
+def for_each_id(
+    path: str, given_ids: Iterable[str], kind: type[T], versions: Mapping[str, str] | None = None
+) -> Plan[list[T]]:
     """Posts any number of ids, in batches, and gathers the result of each."""
     ids, reply_type = iter(given_ids), _page_type("results", cast(Any, kind))
     results: list[T] = []
     while batch := list(islice(ids, _LARGEST_PAGE)):
-        results += (yield keyed_write("POST", path, {"ids": batch})).read(reply_type).results
+        body: dict[str, Any] = {"ids": batch}
+        if versions:
+            body["expected_versions"] = {one: versions[one] for one in batch if one in versions}
+        results += (yield keyed_write("POST", path, body)).read(reply_type).results
     return results
 
 

@@ -18,6 +18,10 @@ import json
 class FactkeepError(Exception):
     """`message` names the cause, and `hint` says how to mend the call."""
 
+    field: str | None = None
+    """The input that the service refused, where it named one."""
+    reason: str | None = None
+
     def __init__(
         self, message: str, hint: str = "", code: str = "bad_input", status: int | None = None
     ) -> None:
@@ -98,7 +102,9 @@ def error_from(status: int, body: bytes) -> FactkeepError:
     kind = _KINDS.get(status, Unavailable if status >= 500 else FactkeepError)
     try:
         problem = json.loads(body)["error"]
-        return kind(problem["message"], problem["hint"], problem["code"], status)
+        error = kind(problem["message"], problem["hint"], problem["code"], status)
+        error.field, error.reason = problem.get("field"), problem.get("reason")
+        return error
     except (ValueError, LookupError, TypeError):
         return kind(
             f"A reply with status {status} came from a gateway or another server, not factkeep.",

@@ -4,10 +4,15 @@ from collections.abc import Iterator, Sequence
 from itertools import chain
 from typing import Any, NotRequired
 
-from msgspec.structs import replace
 from typing_extensions import TypedDict
 
-from factkeep.service.domain.admin_inputs import FactChange, NewFact, Restore, check_owner
+from factkeep.service.domain.admin_inputs import (
+    FactChange,
+    FactDeletions,
+    NewFact,
+    Restore,
+    check_owner,
+)
 from factkeep.service.domain.audit import AuditAction, Details
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.errors import BadInput, Busy, Conflict, FactkeepError, NotFound
@@ -134,15 +139,16 @@ class AdminFacts:
         return outcome.status == "deleted"
 
     def delete_many(
-        self, caller: ProjectAdmin, ids: list[str], call_id: str | None
+        self, caller: ProjectAdmin, wanted: FactDeletions, call_id: str | None
     ) -> list[DeleteResult]:
         deadline = Deadline()
         results: list[DeleteResult] = []
-        for index, given_id in enumerate(ids):
+        for index, given_id in enumerate(wanted.ids):
             try:
                 if index and deadline.passed:
                     raise Busy("The request ran out of time before this fact.")
-                deleted = self.delete(caller, given_id, call_id and f"{call_id}-{index}")
+                expected = wanted.expected_versions.get(given_id)
+                deleted = self.delete(caller, given_id, call_id and f"{call_id}-{index}", expected)
                 results.append({"id": given_id, "deleted": deleted})
             except FactkeepError as error:
                 results.append({"id": given_id, "deleted": False, "error": error.as_json()})
@@ -176,12 +182,11 @@ class AdminFacts:
                     "The fact has no such revision.",
                     "Take a version from its history. Old revisions are not kept for ever.",
                 )
-            if revision.expired(found.now):
-                # It would vanish as it came back.
-                revision = replace(revision, expires_at=None)
             fields = {name: getattr(revision, name) for name in CONTENT}
-            # Bringing back an old value must not quietly open the fact to agents.
-            fields["locked"] |= stored.fact.locked
+            # An old value must not quietly open the fact to agents, close it, or make it vanish.
+            fields["locked"] = (revision if wanted.with_lock else stored.fact).locked
+            timed = revision if wanted.with_expiry else stored.fact
+            fields["expires_at"] = None if timed.past_expiry(found.now) else timed.expires_at
             return (found.live or stored.fact).edited(fields)
 
         address = address_of(caller, given_id)

@@ -92,7 +92,7 @@ def delete_facts(
     service: Service, project: ProjectAdmin, body: FactDeletions, call_id: str | None
 ) -> DeleteResults:
     """Delete many facts, and report on each."""
-    return {"results": service.admin_facts.delete_many(project, body.ids, call_id)}
+    return {"results": service.admin_facts.delete_many(project, body, call_id)}
 
 
 @route("GET", f"{FACT}/history", viewer=True)

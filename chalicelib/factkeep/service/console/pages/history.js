@@ -1,6 +1,6 @@
 // A fact's revisions, and the shared facts that were deleted. Both can be restored.
 import { useAction } from "../lib/action.js";
-import { admin, inProject } from "../lib/api.js";
+import { admin, ApiError, inProject } from "../lib/api.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
 import { link } from "../lib/route.js";
@@ -149,7 +149,7 @@ function RestoreRevision({ project, revision, latest, onRestored, onStale, then,
   const run = (request) =>
     restore(project, revision, latest, request, values).then(onRestored, (error) => {
       if (error.code === "version_conflict") onStale();
-      throw error;
+      throw error.code === "not_found" ? new ApiError(404, { code: "revision_not_found" }) : error;
     });
   return html`
     <${ActionDialog}
