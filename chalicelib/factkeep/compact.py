@@ -20,7 +20,8 @@ _DEFAULTS = {b"null", b"false", b"[]"}
 _ANSWERS = ("found", "deleted", "done", "facts", "earlier")
 _SAID_OTHERWISE = {"pending", "search"}
 _KEPT = ("scope", "key", "value", "description", "locked", "weak", "truncated")
-_SHARED = ("scope", "locked", "date", "memory_type", "weak")
+_SHARED_SCOPES = (b'"project"', b'"organization"')
+_IN_COMMON = ("scope", "locked", "date", "memory_type", "weak")
 
 
 def compact(reply: bytes, zone: tzinfo = UTC) -> str:
@@ -54,7 +55,9 @@ def _fact(fields: _Fields, zone: tzinfo, *, brief: bool = False) -> dict[str, An
     other = {name: msgspec.json.decode(raw) for name, raw in fields.items() if name not in _KEPT}
     happened = other.get("happened_at", "")
     is_event = happened and (other["memory_type"] == "episodic" or happened != other["created_at"])
-    fact["date"] = _when(happened if is_event else other["updated_at"], zone, brief)
+    # A locked rule holds whatever its age.
+    if is_event or not (brief and "locked" in fact and bytes(fact["scope"]) in _SHARED_SCOPES):
+        fact["date"] = _when(happened if is_event else other["updated_at"], zone, brief)
     if other.get("memory_type", "semantic") != "semantic":
         fact["memory_type"] = other["memory_type"]
     if other.get("source") == "extracted":
@@ -79,7 +82,9 @@ def _message(fields: dict[str, Any], zone: tzinfo) -> dict[str, Any]:
 def _listing(facts: list[dict[str, Any]]) -> dict[str, Any]:
     """What all of several facts have in common is said once, in `each`."""
     first = facts[0] if len(facts) > 1 else {}
-    each = {n: first[n] for n in _SHARED if n in first and all(f.get(n) == first[n] for f in facts)}
+    each = {
+        n: first[n] for n in _IN_COMMON if n in first and all(f.get(n) == first[n] for f in facts)
+    }
     own = [{name: value for name, value in fact.items() if name not in each} for fact in facts]
     return ({"each": each} if each else {}) | {"facts": own}
 
