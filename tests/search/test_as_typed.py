@@ -145,6 +145,14 @@ def test_since_until_and_order_narrow_and_sort_a_search(ivan, load):
 
 
 @sqlite_only
+def test_the_newest_of_very_many_matches_comes_first(ivan, load, elsewhere):
+    days = [datetime(2020, 1, 1) + timedelta(n) for n in range(1_200)]
+    load({f"e_{day:%Y-%m-%d}": "paid" + " late" * (day.year - 2020) for day in days}, "ivan")
+    reply = elsewhere(ivan, None, model="off").list(query="paid", order="newest", limit=2)
+    assert [fact["key"] for fact in reply["facts"]] == [f"e_{d:%Y-%m-%d}" for d in days[:-3:-1]]
+
+
+@sqlite_only
 def test_the_block_has_rules_for_a_question_and_none_for_small_talk(profile, load, service):
     load({fact["id"]: fact["text"] for fact in benchmark.read(benchmark.OWN / "faq.facts.jsonl")})
     assert service.maintenance.run(60)

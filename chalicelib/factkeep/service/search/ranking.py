@@ -49,28 +49,25 @@ def rank(indexes: Sequence[Index], query: Query, wanted: Filter, count: int) -> 
 
     A larger count gives the same ones first.
     """
-    return _ranked(indexes, query, wanted, count, for_prompt=False)
+    ranking = _ranking(indexes, query, wanted)
+    return ranking.for_search(count) if ranking else []
 
 
 def newest_matches(indexes: Sequence[Index], query: Query, wanted: Filter, count: int) -> list[Hit]:
     """The close matches by time, newest first; or the weak ones, if there are no others."""
-    hits = rank(indexes, query, wanted, tuning.MOST_BY_TIME)
-    close = [hit for hit in hits if hit.close]
-    return sorted(close or hits, key=lambda hit: -hit.time)[:count]
+    ranking = _ranking(indexes, query, wanted)
+    return ranking.by_time(count) if ranking else []
 
 
 def relevant(indexes: Sequence[Index], query: Query, wanted: Filter, count: int) -> list[Hit]:
     """The facts that bear on a message. Small talk and other subjects get none."""
-    return _ranked(indexes, query, wanted, count, for_prompt=True)
+    ranking = _ranking(indexes, query, wanted)
+    return ranking.for_prompt(count) if ranking else []
 
 
-def _ranked(
-    indexes: Sequence[Index], query: Query, wanted: Filter, count: int, *, for_prompt: bool
-) -> list[Hit]:
-    if not indexes or not (passages := Collection(indexes, wanted)).total:
-        return []
-    ranking = _Ranking(passages, query)
-    return ranking.for_prompt(count) if for_prompt else ranking.for_search(count)
+def _ranking(indexes: Sequence[Index], query: Query, wanted: Filter) -> "_Ranking | None":
+    passages = Collection(indexes, wanted) if indexes else None
+    return _Ranking(passages, query) if passages and passages.total else None
 
 
 class _Ranking:
@@ -106,12 +103,21 @@ class _Ranking:
             shown = (self._keywords > 0) | (self._bonus > 0)
         return self._hits(count, self._close(), shown, tuning.ALWAYS_SHOWN)
 
+    def by_time(self, count: int) -> list[Hit]:
+        rows = (close := self._close()).nonzero()[0]
+        if not len(rows):
+            return sorted(self.for_search(tuning.ALWAYS_SHOWN), key=lambda hit: -hit.time)[:count]
+        times = self._passages.column("times")[rows]
+        self._order = rows[np.lexsort((-self._first_totals[rows], -times))].tolist()
+        return self._hits(count, close, close, 0)
+
     def for_prompt(self, count: int) -> list[Hit]:
         close, embedding = self._close(), self._query.embedding
         if embedding is None:
             return self._hits(count, close, close, 0)
         least = tuning.RELEVANT + tuning.SMALL_TALK * embedding.chat
-        least += tuning.SHORT_MESSAGE * min(5, max(0, tuning.FULL_MESSAGE - len(embedding.terms)))
+        shortest, full = tuning.MESSAGE_WORDS
+        least += tuning.SHORT_MESSAGE * (full - min(full, max(shortest, len(embedding.terms))))
         on_topic = self._sure.copy()
         # Each scope is judged alone: a question about the user's cat calls for no company rule.
         for start, end in pairwise(self._passages.starts):
@@ -216,9 +222,8 @@ class _Ranking:
         if telling.shape[1] <= tuning.FEW_WORDS:
             self._partial[rows] = telling.min(1) < tuning.WORD_MET
         # A long passage has more words that can match by luck.
-        self._scores[rows] -= tuning.LENGTH_COST * np.log(
-            self._passages.column("lengths")[rows] / 8
-        )
+        lengths = self._passages.column("lengths")[rows]
+        self._scores[rows] -= tuning.LENGTH_COST * np.log(lengths / tuning.USUAL_LENGTH)
 
     def _final_order(self) -> list[int]:
         for row, place in self._finalists.items():
@@ -265,7 +270,8 @@ class _Ranking:
                 )
 
         for row in self._order:
-            add(row, self._finalists[row])
+            if len(hits) < count or row in self._finalists:
+                add(row, self._finalists.get(row) or self._passages.place(row))
         if len(hits) < count:
             close_rest = close.copy()
             close_rest[self._order] = False

@@ -38,8 +38,6 @@ PERIOD = 0.3
 # For "the latest": how far below the best event's score another is still on the same subject, and
 # how many are put in order of time.
 SAME_SUBJECT, MOST_IN_ORDER = 0.04, 10
-# How many of the best matches a search with `order` sorts by time.
-MOST_BY_TIME = 1_000
 
 # The score. What keywords and words leave of 1 is the cosine's share.
 KEYWORDS, WORDS = 0.16, 0.46
@@ -55,8 +53,8 @@ STAND_IN = 0.8
 FINALISTS, FINALISTS_OF_A_FACT = 32, 6
 # The rarity assumed for a word that is no keyword, and a floor that keeps one word from deciding.
 FILLER_RARITY, LEAST_SPREAD = 0.5, 0.1
-# Higher favours short passages.
-LENGTH_COST = 0.01
+# Higher favours passages of fewer words than the usual.
+LENGTH_COST, USUAL_LENGTH = 0.01, 8
 # How many long values get a better excerpt, at some time each.
 MOST_LONG = 3
 
@@ -75,9 +73,9 @@ ILLEGIBLE = 0.1
 CHANCE, FEW = 0.015, 50
 # A prompt gets a scope's facts if its best passage scores this in the first pass.
 RELEVANT = 0.14
-# A message needs more by its likeness to small talk, and for each word that it is short of
-# FULL_MESSAGE, since the model finds all short texts a little alike.
-SMALL_TALK, SHORT_MESSAGE, FULL_MESSAGE = 0.08, 0.017, 8
+# A message needs more by its likeness to small talk, and for each word that it is shorter within
+# these lengths, since the model finds all short texts a little alike.
+SMALL_TALK, SHORT_MESSAGE, MESSAGE_WORDS = 0.08, 0.017, (3, 8)
 # Then the facts within this of the best score go in: few if one stands out, more if none does.
 RELEVANT_MARGIN = 0.12
 
