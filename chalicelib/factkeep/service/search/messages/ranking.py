@@ -16,19 +16,9 @@ from factkeep.service.domain.dates import Period
 from factkeep.service.search.meaning import QueryEmbedding, word_matches
 from factkeep.service.search.messages import tuning
 from factkeep.service.search.messages.index import Entry, Mask, MessageIndex, Rows
+from factkeep.service.search.messages.query import MessageQuery
 from factkeep.service.search.model.embedder import Floats, unit
 from factkeep.service.search.text import query_terms, terms
-
-
-class MessageQuery(NamedTuple):
-    text: str
-    embedding: QueryEmbedding | None
-    periods: Sequence[Period] = ()
-    """What the time that it names may mean, likeliest first."""
-    order: str | None = None
-    within: Period | None = None
-    """Unlike `periods`, a filter."""
-    without_thread: str | None = None
 
 
 class Hit(NamedTuple):
@@ -67,7 +57,7 @@ class _Ranking:
         self._total = int(np.count_nonzero(live))
         self._rarity: dict[str, float] = {}
         self._period = self._in_period()
-        asked = query_terms(query.text)[-tuning.MOST_TERMS :]
+        asked = list(query.keywords)[-tuning.MOST_TERMS :]
         self._speaker = self._by_speaker(asked)
         self._keywords = [self._bm25(term) for term in asked if term not in self._rarity]
 
@@ -82,6 +72,8 @@ class _Ranking:
             own = np.stack(parts or [np.zeros(len(everything), np.float32)], 1)
             return self._final(self._in_context(own, everything, everything))
 
+        if not any(part.any() for part in parts) and self._unrelated(embedding):
+            return np.full(len(everything), -np.inf, np.float32)
         sample = sample[:: max(1, len(sample) // tuning.SAMPLE)]
         # What all of this user's messages have in common says nothing about any of them.
         centre = index.vectors(sample).sum(0) / (len(sample) + 5)
@@ -98,6 +90,12 @@ class _Ranking:
         columns = [tuning.SENTENCE * sentence, *parts]
         own = np.column_stack([by_word, *(column[compared] for column in columns)])
         return self._final(self._in_context(own, compared, compared))
+
+    def _unrelated(self, embedding: QueryEmbedding) -> bool:
+        if self._period.any() or self._speaker.any():
+            return False
+        nearest = self._index.cosines(embedding.vector).max()
+        return bool(embedding.chat > tuning.SMALL_TALK or nearest < tuning.LEAST_COSINE)
 
     def _by_word(
         self, embedding: QueryEmbedding, rows: Rows, sample: Rows, sentence: Floats
@@ -157,7 +155,8 @@ class _Ranking:
         return np.where(related, scores, -np.inf)
 
     def _bm25(self, term: str) -> tuple[float, Floats]:
-        counts, lengths = self._index.counts(term) * self._live, self._index.column("length")
+        counts = sum(map(self._index.counts, self._query.keywords[term])) * self._live
+        lengths = self._index.column("length")
         rows = np.flatnonzero(counts)
         idf = log(1 + (self._total - len(rows) + 0.5) / (len(rows) + 0.5))
         self._rarity[term] = idf / log(2 * self._total + 2)

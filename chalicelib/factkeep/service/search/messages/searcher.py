@@ -73,11 +73,14 @@ class MessageSearcher:
         with self._open(space) as cache:
             if cache is None:
                 return FoundMessages()
-            from factkeep.service.search.messages.query import read_query
+            from factkeep.service.search.messages.query import for_messages
+            from factkeep.service.search.query import read_query
+            from factkeep.service.search.messages.small_talk import is_small_talk
             from factkeep.service.search.messages.ranking import rank
 
             hits: list[Hit] = []
-            if query := read_query(text, now, cache.embedder):
+            if not is_small_talk(text):
+                query = for_messages(read_query(text, cache.embedder, now), now)
                 query = query._replace(within=within, without_thread=without_thread)
                 hits = rank(cache.index, query, self._clock(), count)
             pending, note = cache.pending(self._clock()), "" if cache.whole else _IN_PART
