@@ -115,7 +115,10 @@ def costs():
         create_table(client := make_client(), "bench")
         service = Service(Settings(table="bench"), DynamoTable(client, "bench", streamed=True))
         service.credentials.set_up()
-        caller, texts = talker(service), [m["text"] for m in read(OWN / "support_talks.messages.jsonl")]
+        caller, texts = (
+            talker(service),
+            [m["text"] for m in read(OWN / "support_talks.messages.jsonl")],
+        )
 
         def items():
             pages = client.get_paginator("scan").paginate(TableName="bench")

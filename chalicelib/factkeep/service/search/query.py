@@ -1,5 +1,6 @@
 """A query as ranking needs it: its words, its identifiers, the time it names, and its meaning."""
 
+import threading
 from datetime import datetime
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from factkeep.service.search.text import cyrillic_share, folded, query_words, st
 
 # A long message asks its question at the start or, more often, at the end.
 _HEAD, _TAIL = 140, 260
+_last = threading.local()
 
 
 class Keyword(NamedTuple):
@@ -35,7 +37,15 @@ class Query(NamedTuple):
 
 
 def read_query(text: str, embedder: Embedder | None, now: datetime) -> Query:
-    """`now` is in the caller's time zone."""
+    """`now` is in the caller's time zone. A call ranks facts and then messages, and reads once."""
+    last = getattr(_last, "read", None)
+    if last is None or last[0] != text or last[1] != id(embedder) or last[2].now is not now:
+        last = _last.read = text, id(embedder), _read(text, embedder, now)
+    query: Query = last[2]
+    return query
+
+
+def _read(text: str, embedder: Embedder | None, now: datetime) -> Query:
     short = text if len(text) <= _HEAD + _TAIL else f"{text[:_HEAD]} … {text[-_TAIL:]}"
     mended = meant(short, embedder.likelihood) if embedder else short
     when = named_time(mended, now)

@@ -8,7 +8,7 @@ from msgspec import Raw
 from typing_extensions import TypedDict
 
 from factkeep.service.domain.clock import Clock, iso
-from factkeep.service.domain.dates import stored_time
+from factkeep.service.domain.dates import date_in_key, stored_time
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.identity import AgentCaller
@@ -171,6 +171,8 @@ def _merged(caller: AgentCaller, key: str, found: Found, new: _Candidate) -> Fac
     if live and len(as_text(live.value)) > EXCERPT_CHARS:
         raise _Rejected("The saved fact is too long for the prompt to have shown it whole.")
     happened_at = given.happened_at and stored_time(given.happened_at, caller.time_zone)
+    # An event keeps its date when a later message adds to it.
+    happened_at = happened_at or (live.event_time if live and live.is_event else date_in_key(key))
     fields: dict[str, Any] = {
         "value": value,
         "source": "extracted",

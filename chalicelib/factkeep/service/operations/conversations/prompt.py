@@ -24,14 +24,15 @@ Leave out small talk, passing moods, questions, guesses, passwords and other sec
 about the company's rules, and anything that the user asks to have forgotten.
 
 Rules:
-1. Each fact must rest on the user's own words. `quote` is a short run of them, copied letter for \
-letter from one new message of the user, typos included. The assistant's messages only explain \
-what the user meant: if the user answers "the second", quote that, and write what it means in \
-`value`.
+1. Each fact must rest on the user's own words. `quote` is a short run that states it, copied \
+letter for letter from one new message of the user, typos included. The assistant's messages \
+only explain what the user meant: if the user answers "the second", quote that, and write what it \
+means in `value`.
 2. One fact for each thing. `key` is short English snake_case, such as `home_city`. An event's \
-key ends with its date, such as `order_2031_05_14`, and its `happened_at` is that date.
+key has its date and subject, such as `order_2030-01-31_kettle`, and its `happened_at` is that date.
 3. If a saved fact is about the same thing, use its very key, and give the whole new value with \
-whatever still holds of the old. Do not repeat a saved fact that has not changed.
+whatever still holds of the old. Add how a saved event ended, once that is known. Do not repeat or \
+reword a saved fact that has not changed.
 4. Where the user changes or takes back what they said, give only the latest.
 5. `value` is brief, clear without the conversation, and in the user's language. Turn "yesterday" \
 and the like into dates, by the date of the message.

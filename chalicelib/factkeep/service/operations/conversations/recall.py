@@ -1,7 +1,9 @@
 """Past messages in a search's reply, and in the context block."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from bisect import bisect
+from collections.abc import Iterable, Sequence
 from datetime import datetime, tzinfo
+from operator import attrgetter
 from typing import NamedTuple
 
 from factkeep.service.domain.arguments import ListMemories
@@ -22,12 +24,21 @@ _OPENING = "Past chats, in part:\n"
 _GAP = "…\n"
 _SPEAKERS = {"user": "user", "assistant": "bot"}
 _LEAST_EXCERPT = 120
-_MOST_LISTED = 50
+_MOST_LISTED, _MOST_IN_A_BLOCK = 50, 200
+_SHORT_LINE = 30
 
 
 class PastMessages(NamedTuple):
     text: str
     views: list[MessageView]
+
+
+class _Shown(NamedTuple):
+    order: tuple[str, str]
+    found: FoundMessage
+    view: MessageView
+    day: str
+    line: str
 
 
 def searched_conversations(caller: AgentCaller) -> Space | None:
@@ -65,36 +76,42 @@ class Recall:
         space = searched_conversations(caller)
         if space is None or not query or room <= len(_OPENING):
             return FoundMessages()
-        return self._searcher.search(space, query, now, room=room, without_thread=caller.thread)
+        count = min(_MOST_IN_A_BLOCK, room // _SHORT_LINE + 1)
+        return self._searcher.search(
+            space, query, now, count=count, room=room, without_thread=caller.thread
+        )
 
 
 def pack_messages(best_first: Sequence[FoundMessage], room: int, zone: tzinfo) -> PastMessages:
     """As many as fit, under their dates and in the order said."""
     longest = max(_LEAST_EXCERPT, min(EXCERPT_CHARS, room // 2))
-    chosen: list[tuple[FoundMessage, str, str]] = []
+    left = room - len(_OPENING)
+    chosen: list[_Shown] = []
     for found in best_first:
-        line = _line(found.message, found_view(found, longest)["text"])
-        if sum(len(line) for _, _, line in chosen) + len(line) > room:
+        if min(len(found.message.text), longest) >= left:
             continue
-        day = f"{datetime.fromisoformat(found.message.at).astimezone(zone):%Y-%m-%d}"
-        with_it = sorted([*chosen, (found, day, line)], key=lambda one: one[0].message.order)
-        if len(_OPENING) + sum(map(len, _lines(with_it))) <= room:
-            chosen = with_it
-    text = "".join(_lines(chosen))
-    return PastMessages(text and _OPENING + text, [found_view(c[0], longest) for c in chosen])
+        view = found_view(found, longest)
+        day = datetime.fromisoformat(found.message.at).astimezone(zone).date().isoformat()
+        new = _Shown(found.message.order, found, view, day, _line(found.message, view["text"]))
+        at = bisect(chosen, new.order, key=attrgetter("order"))
+        before = chosen[at - 1] if at else None
+        chars = len(_between(before, new)) + len(new.line)
+        for after in chosen[at : at + 1]:
+            chars += len(_between(new, after)) - len(_between(before, after))
+        if chars <= left:
+            left -= chars
+            chosen.insert(at, new)
+    text = "".join(
+        _between(*pair) + pair[1].line for pair in zip([None, *chosen], chosen, strict=False)
+    )
+    return PastMessages(text and _OPENING + text, [shown.view for shown in chosen])
 
 
-def _lines(in_order: Iterable[tuple[FoundMessage, str, str]]) -> Iterator[str]:
+def _between(before: _Shown | None, after: _Shown) -> str:
     """A gap is marked, or a "yes" would seem to answer a question that it did not."""
-    heading, end = None, 0
-    for found, day, line in in_order:
-        if heading != (found.message.thread, day):
-            heading = found.message.thread, day
-            yield f"{day}\n"
-        elif found.places.start != end:
-            yield _GAP
-        end = found.places.stop
-        yield line
+    if before is None or (before.view["thread"], before.day) != (after.view["thread"], after.day):
+        return f"{after.day}\n"
+    return "" if before.found.places.stop == after.found.places.start else _GAP
 
 
 def _line(message: Message, text: str) -> str:

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 
 from factkeep.service.domain.clock import seconds
 from factkeep.service.domain.messages import Message
+from factkeep.service.search.identifiers import identifier_terms
 from factkeep.service.search.meaning import unpack_vectors
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Floats
-from factkeep.service.search.text import terms
+from factkeep.service.search.text import folded, terms
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -86,7 +87,7 @@ class MessageIndex:
         known, width = len(self._postings), self._vectors.shape[1]
         for row, text in zip(entry.rows, pieces, strict=True):
             listed = terms(text)
-            for term in listed:
+            for term in (*listed, *set(identifier_terms(folded(text))).difference(listed)):
                 self._postings.setdefault(term, array("I")).append(row)
             form = message.role == "user", "?" in text, text.rstrip().endswith("?")
             self._table[row] = (*times, thread, name, len(text), len(listed) or 1, 0, *form)

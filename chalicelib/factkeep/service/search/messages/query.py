@@ -32,4 +32,5 @@ def for_messages(query: Query, now: datetime) -> MessageQuery:
         for term, keyword in query.keywords.items()
         if not is_pleasantry(keyword.forms[0]) and (term in outside_time or not periods)
     }
+    keywords |= {found.exact[0]: set(found.exact) for found in query.identifiers}
     return MessageQuery(keywords, query.embedding, [p.period(now.tzinfo) for p in periods], order)

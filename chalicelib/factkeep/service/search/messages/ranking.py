@@ -4,7 +4,6 @@ A passage is matched by keywords, by its vector and word by word. It then takes 
 neighbours match, which is how "the second one" is found through the question before it.
 """
 
-from collections.abc import Sequence
 from math import log
 from typing import Any, NamedTuple
 
@@ -18,7 +17,7 @@ from factkeep.service.search.messages import tuning
 from factkeep.service.search.messages.index import Entry, Mask, MessageIndex, Rows
 from factkeep.service.search.messages.query import MessageQuery
 from factkeep.service.search.model.embedder import Floats, unit
-from factkeep.service.search.text import query_terms, terms
+from factkeep.service.search.text import terms
 
 
 class Hit(NamedTuple):
@@ -43,12 +42,14 @@ def rank(index: MessageIndex, query: MessageQuery, now: float, count: int) -> li
 
 def hits_of(index: MessageIndex, scores: Floats, count: int) -> list[Hit]:
     hits: dict[str, Hit] = {}
-    chars, place = index.column("chars"), index.neighbours.place
-    for row in _best(scores, 2 * count).tolist():
-        entry = index.owners[row]
-        hit = Hit(entry, row - entry.rows.start, int(chars[row]), int(place[row]))
-        hits.setdefault(entry.handle, hit)
-    return list(hits.values())[:count]
+    rows = _best(scores, 4 * count)
+    columns = rows, index.column("chars")[rows], index.neighbours.place[rows]
+    for row, chars, place in zip(*(column.tolist() for column in columns), strict=True):
+        if (entry := index.owners[row]).handle not in hits:
+            hits[entry.handle] = Hit(entry, row - entry.rows.start, chars, place)
+        if len(hits) == count:
+            break
+    return list(hits.values())
 
 
 class _Ranking:

@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 READING_SECONDS = 6.0
 EMBEDDING_SECONDS = 0.5
-_MOST_FETCHED = 200
 _MOST_STATING = 120
 _CACHE_BYTES = 8_000
 _IN_PART = "Only part of the past conversations was searched."
@@ -64,19 +63,19 @@ class MessageSearcher:
         text: str,
         now: datetime,
         *,
-        count: int = _MOST_FETCHED,
+        count: int,
         room: int | None = None,
         within: Period | None = None,
         without_thread: str | None = None,
     ) -> FoundMessages:
-        """Up to `count` messages, or about as many as fit in `room` characters."""
+        """Up to `count` messages, and no more than about fit in `room` characters."""
         with self._open(space) as cache:
             if cache is None:
                 return FoundMessages()
             from factkeep.service.search.messages.query import for_messages
-            from factkeep.service.search.query import read_query
-            from factkeep.service.search.messages.small_talk import is_small_talk
             from factkeep.service.search.messages.ranking import rank
+            from factkeep.service.search.messages.small_talk import is_small_talk
+            from factkeep.service.search.query import read_query
 
             hits: list[Hit] = []
             if not is_small_talk(text):
@@ -160,6 +159,6 @@ def found_view(found: FoundMessage, longest: int = EXCERPT_CHARS) -> MessageView
 def _within(hits: "Sequence[Hit]", room: int) -> "Iterator[Hit]":
     """Lines take more room than their texts, so this is more than will fit."""
     for hit in hits:
-        if (room := room - hit.chars) < -hit.chars:
-            return
         yield hit
+        if (room := room - min(hit.chars, EXCERPT_CHARS)) < 0:
+            return

@@ -31,6 +31,8 @@ DAYS_LATER = 7
 # is nearer to greetings than the second. Real questions reach down to 0.23, and up to 0.56.
 LEAST_COSINE, SMALL_TALK = 0.2, 0.6
 
-# A message seems to state a fact if it holds this share of the value's words, or has this cosine
-# with it. Lower names more messages at a delete, and keeps more of them from extraction.
-STATING_WORDS, STATING_MEANING = 0.5, 0.7
+# Which messages seem to state a deleted fact. More of them keeps more from being extracted.
+# Those that hold this share of the value's words:
+STATING_WORDS = 0.5
+# and so many others, of at least so many words, with a cosine this high and this near the best.
+STATING_BY_MEANING, STATING_LENGTH, STATING_COSINE, STATING_MARGIN = 5, 3, 0.33, 0.1
