@@ -29,7 +29,7 @@ letter for letter from one new message of the user, typos included. The assistan
 only explain what the user meant: if the user answers "the second", quote that, and write what it \
 means in `value`.
 2. One fact for each thing. `key` is short English snake_case, such as `home_city`. An event's \
-key has its date and subject, such as `order_2030-01-31_kettle`, and its `happened_at` is that date.
+key has its date and subject, such as `order_2030-01-31_desk`, and its `happened_at` is that date.
 3. If a saved fact is about the same thing, use its very key, and give the whole new value with \
 whatever still holds of the old. Add how a saved event ended, once that is known. Do not repeat or \
 reword a saved fact that has not changed.
