@@ -59,6 +59,12 @@ def test_a_history_longer_than_one_transaction_goes_too(ivan, admin, table):
 
 
 @sqlite_only
+def test_purging_a_private_fact_is_deleting_it(ivan, admin, table, events):
+    ok(admin.send("DELETE", with_history(ivan, admin, "user"), purge="true"))
+    assert not holds(table, "secret-") and events()[0]["action"] == "delete_fact"
+
+
+@sqlite_only
 def test_a_purge_is_guarded(site, ivan, admin, table):
     path, own = (
         with_history(ivan, admin, "organization"),

@@ -24,6 +24,12 @@ class Proposal:
     def value(self):
         return self.fields and self.fields["value"]
 
+    @property
+    def content(self):
+        """What makes it the same as another."""
+        fields, names = self.fields or BLANK, ("description", "memory_type", "happened_at")
+        return self.value, bool(fields["expires_at"]), [fields[name] for name in names]
+
 
 class Reviewing:
     """A part of `World`."""
@@ -63,9 +69,10 @@ class Reviewing:
                     for view in views
                     if (view["scope"], view["key"]) == (proposal.place.scope, proposal.place.key)
                     and json.dumps(view["value"]) == value
+                    and view["user"] == proposal.who.user
                 ]
                 live = self.model.live(proposal.place)
-                assert proposal.id in (None, view["id"]) and view["user"] == proposal.who.user
+                assert proposal.id in (None, view["id"])
                 assert view["stale"] == (proposal.base != (live and live.version))
                 assert bool(view["current"]) == bool(live)
                 proposal.id = view["id"]
@@ -111,8 +118,7 @@ class Reviewing:
         rivals = [p for p in self.waiting(new.who.project) if p.place == new.place]
 
         def same(old):
-            described = [(p.fields or BLANK)["description"] for p in (old, new)]
-            return old.value == new.value and described[0] == described[1]
+            return old.content == new.content
 
         if not any(same(old) and old.base == new.base for old in rivals):
             gone = [old for old in rivals if same(old) or old.who.user == new.who.user]

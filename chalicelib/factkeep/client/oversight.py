@@ -30,6 +30,7 @@ class Proposal(Struct, frozen=True):
     memory_type: MemoryType | None
     source: Source | None
     confidence: float | None
+    happened_at: datetime | None
     fact_expires_at: datetime | None
     current: AdminFact | None
     current_version: str

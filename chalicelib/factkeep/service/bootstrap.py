@@ -89,7 +89,6 @@ class Service:
         self.flusher = Flusher(self.usage, auth.last_use, clock)
         self.agent_calls = AgentCalls(self.usage, WriteLimit(counters, clock), audit)
         self.review = Review(facts, writer, audit, clock)
-        self.purging = Purging(facts, writer, audit, clock)
         proposing = Proposing(facts, clock)
         self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
         self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
@@ -105,6 +104,7 @@ class Service:
             Forgetting(facts, writer, self.message_forgetting, proposing, clock),
         )
         self.admin_facts = AdminFacts(facts, writer, self.message_forgetting, audit, clock)
+        self.purging = Purging(facts, writer, self.admin_facts, audit, clock)
         self.admin_listing = AdminListing(facts, audit, clock)
         self.projects = Projects(directory, auth, audit, clock)
         self.credentials = Credentials(directory, auth, audit, clock)

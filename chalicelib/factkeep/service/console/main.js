@@ -22,7 +22,7 @@ import { Icon } from "./ui/icons.js";
 import { focusHeading, Loaded } from "./ui/layout.js";
 import { Overlays } from "./ui/overlays.js";
 import { Brand, Preferences } from "./ui/preferences.js";
-import { roleName } from "./ui/roles.js";
+import { Me, roleName } from "./ui/roles.js";
 
 const LAST_PROJECT = "factkeep.project";
 
@@ -96,7 +96,7 @@ function Console() {
   const list = useProjects();
   if (me.data && list.projects)
     return html`
-      <${Frame} me=${me.data} list=${list} />
+      <${Me.Provider} value=${me.data}><${Frame} me=${me.data} list=${list} /><//>
     `;
   const account = { error: me.error ?? list.error, reload: () => (me.reload(), list.reload()) };
   return html`

@@ -28,8 +28,8 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True):
     key: str
     fact: Fact | None = None
     """What the agent's save would have stored. None proposes to delete."""
-    added: str | None = None
-    """For an append, the JSON of the value to add."""
+    append: bool = False
+    """Then the fact's value is only what is to be added."""
     base_version: str
     author: Author
     created_at: str
@@ -40,8 +40,8 @@ class Proposal(Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.fact is None:
             return None
         fields = {name: getattr(self.fact, name) for name in _PROPOSED}
-        if self.added:
-            fields["value"] = appended(live.value if live else None, Raw(self.added.encode()))
+        if self.append:
+            fields["value"] = appended(live.value if live else None, self.fact.value)
         return (live or Fact(scope=self.scope, key=self.key, value=fields["value"])).edited(fields)
 
     def as_revision(self) -> Fact:

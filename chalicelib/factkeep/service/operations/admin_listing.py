@@ -83,7 +83,7 @@ class AdminListing:
             in_time = start <= fact.updated_at and (not end or fact.updated_at < end)
             return fact.live(now) and in_time and all(test(fact) for test in tests)
 
-        listing = repr((caller.project.uid, wanted.model_dump(exclude={"limit", "cursor"})))
+        listing = repr((caller.project.uid, dict(wanted) | {"limit": None, "cursor": None}))
         return self._page(caller, listing, wanted, read, shown)
 
     def deleted(self, caller: ProjectAdmin, paging: Paging) -> FactPage:

@@ -5,7 +5,7 @@ from factkeep.service.domain.errors import Busy
 from factkeep.service.domain.facts import check_version
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.replies import Progress
-from factkeep.service.operations.admin_facts import address_of, change_event, no_fact
+from factkeep.service.operations.admin_facts import AdminFacts, address_of, change_event, no_fact
 from factkeep.service.operations.audit import Audit
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.revisions import remove_revisions
@@ -13,9 +13,12 @@ from factkeep.service.storage.writer import Found, Origin, Writer
 
 
 class Purging:
-    def __init__(self, facts: FactStore, writer: Writer, audit: Audit, clock: Clock) -> None:
+    def __init__(
+        self, facts: FactStore, writer: Writer, admin_facts: AdminFacts, audit: Audit, clock: Clock
+    ) -> None:
         self._facts = facts
         self._writer = writer
+        self._admin_facts = admin_facts
         self._audit = audit
         self._clock = clock
 
@@ -24,6 +27,9 @@ class Purging:
     ) -> bool:
         """Whether there was anything to remove."""
         address = space, _ = address_of(caller, given_id)
+        if not space.shared:
+            # Deleting it is for good already.
+            return self._admin_facts.delete(caller, given_id, call_id, expected)
         caller.check_writes(space.scope)
         [stored] = self._facts.get([address])
         event = change_event(self._audit, caller, "purge", address, stored)

@@ -53,6 +53,7 @@ class ProposalView(TypedDict):
     memory_type: MemoryType | None
     source: Source | None
     confidence: float | None
+    happened_at: str | None
     fact_expires_at: str | None
     current: AdminFactView | None
     current_version: str
@@ -247,7 +248,7 @@ def _view(caller: ProjectAdmin, proposal: Proposal, live: Fact | None) -> Propos
         fact = proposal.fact
     view: ProposalView = {
         "id": proposal.id,
-        "action": "delete" if fact is None else "append" if proposal.added else "save",
+        "action": "delete" if fact is None else "append" if proposal.append else "save",
         "scope": proposal.scope,
         "key": proposal.key,
         "value": fact.value if fact else None,
@@ -255,6 +256,7 @@ def _view(caller: ProjectAdmin, proposal: Proposal, live: Fact | None) -> Propos
         "memory_type": fact.memory_type if fact else None,
         "source": fact.source if fact else None,
         "confidence": fact.confidence if fact else None,
+        "happened_at": fact.happened_at if fact else None,
         "fact_expires_at": fact.expires_at if fact else None,
         "current": view_for(caller, _address(caller, proposal), live) if live else None,
         "current_version": version_of(live),

@@ -49,13 +49,20 @@ class Summary(NamedTuple):
 
 def summarize(proposal: Proposal) -> Summary:
     fact, author = proposal.fact, proposal.author
-    content = fact and (bool(proposal.added), proposal.added or fact.value, fact.description)
+    content = fact and (
+        proposal.append,
+        fact.value,
+        fact.description,
+        fact.memory_type,
+        fact.happened_at,
+        bool(fact.expires_at),
+    )
     return Summary(
         proposal.id,
         digest(msgspec.json.encode(content).decode()),
         author.agent or "",
         None if author.user is None else digest(author.user),
-        bool(proposal.added),
+        proposal.append,
         proposal.base_version,
         proposal.expires_at,
     )
@@ -100,7 +107,7 @@ class ProposalStore:
             Put(Item(*entry, proposal.id, msgspec.json.encode(summary), ttl), same),
             *(Put(Item(*key, proposal.id, b"", ttl + _LINK_OUTLASTS_SECONDS)) for key in link),
         ]
-        writes += (Delete(k) for old in replacing for k in self._keys(proposal, old) if k != entry)
+        writes += (w for old in replacing for w in self._removal(proposal, old) if w.key != entry)
         if call_id:
             writes.append(keep_receipt(call_id, Receipt("proposed", "none", "", "", None), now))
         return self.commit(writes) or bool(call_id and find_receipt(self._table, call_id))
@@ -133,6 +140,11 @@ class ProposalStore:
             if deadline.passed:
                 return False
         return True
+
+    def _removal(self, same_fact: Proposal, summary: Summary) -> list[Write]:
+        """The condition is on the entry that was read, since the TTL may have taken the rest."""
+        own, entry, *link = self._keys(same_fact, summary)
+        return [Delete(entry, summary.id), *map(Delete, (own, *link))]
 
     def _get(self, ids: Sequence[str]) -> list[Proposal]:
         keys = [(self._pk, _PROPOSAL + proposal_id) for proposal_id in ids]

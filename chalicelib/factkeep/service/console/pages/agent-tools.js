@@ -11,9 +11,11 @@ import { ActionStatus, Form } from "../ui/forms.js";
 import { Card, Loaded } from "../ui/layout.js";
 import { confirm } from "../ui/overlays.js";
 import { defaultScope } from "../ui/reach.js";
+import { useMayChange } from "../ui/roles.js";
 
 export function Tools({ who, agent, onWrite }) {
   const query = { format: "anthropic", language: language.get() };
+  const writes = useMayChange();
   const offer = useLoad(
     async (signal) => JSON.parse(await asAgent(who, "GET", "tools", { query, signal })),
     [who, query],
@@ -22,13 +24,18 @@ export function Tools({ who, agent, onWrite }) {
     <div class="stack">
       <${Card}
         title=${t("Tools")}
-        lead=${t("Try a call as this agent. It is real: saving and deleting change its memory.")}
+        lead=${writes ? t("Try a call as this agent. It is real: saving and deleting change its memory.") : t("Try a call as this agent. Your key only lets you read.")}
       >
         <${Loaded} from=${offer}>
           ${({ tools }) =>
             tools.length
               ? html`
-                  <${TryTool} who=${who} agent=${agent} tools=${tools} onWrite=${onWrite} />
+                  <${TryTool}
+                    who=${who}
+                    agent=${agent}
+                    tools=${tools.filter((tool) => writes || !isWriting(tool))}
+                    onWrite=${onWrite}
+                  />
                 `
               : html`
                   <p class="muted">${t("The agent gets no tools here.")}</p>
@@ -46,6 +53,8 @@ export function Tools({ who, agent, onWrite }) {
     </div>
   `;
 }
+
+const isWriting = ({ name }) => name === "save_memory" || name === "delete_memory";
 
 function TryTool({ who, agent, tools, onWrite }) {
   const [name, setName] = useState("retrieve_memory");
@@ -106,7 +115,7 @@ function Call({ who, agent, tool, onWrite }) {
   );
 
   async function call(request) {
-    const writes = tool.name === "save_memory" || tool.name === "delete_memory";
+    const writes = isWriting(tool);
     setReply(indent(await asAgent(who, "POST", `tools/${tool.name}`, { body, request: writes && request })));
     if (writes) onWrite();
   }

@@ -6,16 +6,15 @@ import { createNew } from "../lib/lookups.js";
 import { go, link } from "../lib/route.js";
 import { html, useLayoutEffect, useLoad, useRef, useState } from "../lib/view.js";
 import { Button, Check, Choice, Field, IdField, LinkButton, Section } from "../ui/controls.js";
-import { mayWrite, scopeHint, scopeName, SCOPES, ScopeTag } from "../ui/facts.js";
+import { isShared, mayWrite, scopeHint, scopeName, SCOPES, ScopeTag } from "../ui/facts.js";
 import { Icon } from "../ui/icons.js";
 import { Card, Empty, Failure, Loaded, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
 import { ScopeAdvice } from "../ui/reach.js";
+import { accessName, AdminOnly, mayChange } from "../ui/roles.js";
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
-
-const accessName = (access) => (access === "write" ? t("Write") : t("Read"));
 
 export const AccessTags = ({ agent }) => html`
   <div class="row">
@@ -31,8 +30,10 @@ export function AgentsPage({ project }) {
   const agents = useLoad((signal) => listAgents(project, signal), [project]);
   const [creating, setCreating] = useState(false);
   const create = html`
-    <${Button} kind="primary" icon="plus" disabled=${!agents.data} onClick=${() => setCreating(true)}>
-      ${t("New agent")}
+    <${AdminOnly}>
+      <${Button} kind="primary" icon="plus" disabled=${!agents.data} onClick=${() => setCreating(true)}>
+        ${t("New agent")}
+      <//>
     <//>
   `;
   const row = (agent) => html`
@@ -52,7 +53,9 @@ export function AgentsPage({ project }) {
         }
       </td>
       <td class="actions">
-        <${LinkButton} kind="small" icon="pencil" href=${link("agent", { id: agent.id })}>${t("Edit")}<//>
+        <${AdminOnly}>
+          <${LinkButton} kind="small" icon="pencil" href=${link("agent", { id: agent.id })}>${t("Edit")}<//>
+        <//>
       </td>
     </tr>
   `;
@@ -141,7 +144,9 @@ export function AgentPage({ me, project, params: { id = "" } }) {
                 title=${t("Access keys")}
                 lead=${t("Your application calls the memory tools with one of these.")}
                 actions=${html`
-                  <${LinkButton} kind="small" icon="plus" href=${link("keys", { agent: id })}>${t("Create a key")}<//>
+                  <${AdminOnly}>
+                    <${LinkButton} kind="small" icon="plus" href=${link("keys", { agent: id })}>${t("Create a key")}<//>
+                  <//>
                 `}
               >
                 <${Loaded} from=${keys}>
@@ -150,13 +155,15 @@ export function AgentPage({ me, project, params: { id = "" } }) {
                   `}
                 <//>
               <//>
-              <${Card}
-                title=${t("Delete the agent")}
-                lead=${t("Its keys stop working. The records that it saved stay.")}
-                actions=${html`
-                  <${Button} kind="small destructive" icon="trash" onClick=${remove}>${t("Delete")}<//>
-                `}
-              />
+              <${AdminOnly}>
+                <${Card}
+                  title=${t("Delete the agent")}
+                  lead=${t("Its keys stop working. The records that it saved stay.")}
+                  actions=${html`
+                    <${Button} kind="small destructive" icon="trash" onClick=${remove}>${t("Delete")}<//>
+                  `}
+                />
+              <//>
             </div>
             <section class="card" aria-label=${t("Agent settings")}>
               <${MemorySettings} key=${path} me=${me} path=${path} loaded=${settings} />
@@ -212,6 +219,10 @@ function useAutosave(path, loaded) {
 function MemorySettings({ me, path, loaded }) {
   const { agent, change, saving, saved, error } = useAutosave(path, loaded);
   const setScope = (scope, access) => change(({ scopes }) => ({ scopes: { ...scopes, [scope]: access || undefined } }));
+  const limit = agent.writes_per_minute ?? 0;
+  const limits = [...new Set([0, 10, 30, 60, 120, 600, limit])]
+    .sort((a, b) => a - b)
+    .map((n) => [n, n ? t("{n}", { n }) : t("No limit")]);
   const ttl = agent.thread_ttl_seconds ?? 0;
   const lifetimes = [...new Set([0, HOUR, DAY, 7 * DAY, 30 * DAY, 90 * DAY, ttl])].map((seconds) => [
     seconds,
@@ -219,70 +230,88 @@ function MemorySettings({ me, path, loaded }) {
   ]);
   return html`
     <${Section} open title=${t("Long-term memory")}>
-      <${Check}
-        role="switch"
-        label=${t("Enable memory")}
-        hint=${t("Gives the agent tools to save, find and forget facts.")}
-        value=${agent.memory_enabled}
-        onValue=${(memory_enabled) => change(() => ({ memory_enabled }))}
-      />
-      ${
-        agent.memory_enabled &&
-        html`
-          <ul class="list" aria-label=${t("Scopes")}>
-            ${SCOPES.map(
-              (scope) => html`
-                <li class="scope-setting">
-                  <${Check}
-                    label=${scopeName(scope)}
-                    hint=${scopeHint(scope)}
-                    value=${agent.scopes[scope]}
-                    onValue=${(on) => setScope(scope, on && (scope === "organization" ? "read" : "write"))}
-                  />
-                  ${
-                    agent.scopes[scope] &&
-                    html`
-                      <${Choice}
-                        label=${t("Access: {scope}", { scope: scopeName(scope) })}
-                        value=${agent.scopes[scope]}
-                        options=${[
-                          ["read", accessName("read")],
-                          ["write", accessName("write"), !mayWrite(me, scope)],
-                        ]}
-                        onValue=${(access) => setScope(scope, access)}
-                      />
-                    `
-                  }
-                </li>
-              `,
-            )}
-          </ul>
-          ${
-            (!saving || Object.keys(agent.scopes).length > 0) &&
-            html`
-              <${ScopeAdvice} agent=${agent} />
-            `
-          }
-          ${
-            agent.scopes.thread &&
-            html`
-              <${Field}
-                label=${t("Keep new thread records")}
-                options=${lifetimes}
-                value=${ttl}
-                onValue=${(seconds) => change(() => ({ thread_ttl_seconds: Number(seconds) }))}
-              />
-            `
-          }
-          <${Check}
-            role="switch"
-            label=${t("Refuse secrets")}
-            hint=${t("Passwords, keys and card numbers are refused in facts, and masked in messages.")}
-            value=${agent.secrets === "refuse"}
-            onValue=${(refuse) => change(() => ({ secrets: refuse ? "refuse" : "allow" }))}
-          />
-        `
-      }
+      <fieldset class="stack" disabled=${!mayChange(me)}>
+        <${Check}
+          role="switch"
+          label=${t("Enable memory")}
+          hint=${t("Gives the agent tools to save, find and forget facts.")}
+          value=${agent.memory_enabled}
+          onValue=${(memory_enabled) => change(() => ({ memory_enabled }))}
+        />
+        ${
+          agent.memory_enabled &&
+          html`
+            <ul class="list" aria-label=${t("Scopes")}>
+              ${SCOPES.map(
+                (scope) => html`
+                  <li class="scope-setting">
+                    <${Check}
+                      label=${scopeName(scope)}
+                      hint=${scopeHint(scope)}
+                      value=${agent.scopes[scope]}
+                      onValue=${(on) => setScope(scope, on && (scope === "organization" ? "read" : "write"))}
+                    />
+                    ${
+                      agent.scopes[scope] &&
+                      html`
+                        <${Choice}
+                          label=${t("Access: {scope}", { scope: scopeName(scope) })}
+                          value=${agent.scopes[scope]}
+                          options=${[
+                            ["read", accessName("read")],
+                            ...(isShared(scope) ? [["propose", accessName("propose")]] : []),
+                            ["write", accessName("write"), !mayWrite(me, scope)],
+                          ]}
+                          onValue=${(access) => setScope(scope, access)}
+                        />
+                      `
+                    }
+                    ${
+                      scope === SCOPES.find((one) => isShared(one) && agent.scopes[one]) &&
+                      html`
+                        <p class="hint">
+                          ${t("With “Write”, the agent's changes reach every user at once. With “Propose”, they wait for an admin.")}
+                        </p>
+                      `
+                    }
+                  </li>
+                `,
+              )}
+            </ul>
+            ${
+              (!saving || Object.keys(agent.scopes).length > 0) &&
+              html`
+                <${ScopeAdvice} agent=${agent} />
+              `
+            }
+            ${
+              agent.scopes.thread &&
+              html`
+                <${Field}
+                  label=${t("Keep new thread records")}
+                  options=${lifetimes}
+                  value=${ttl}
+                  onValue=${(seconds) => change(() => ({ thread_ttl_seconds: Number(seconds) }))}
+                />
+              `
+            }
+            <${Field}
+              label=${t("Writes a minute for each user")}
+              hint=${t("Past it, the agent's saves and deletes for that user are refused until the minute ends.")}
+              options=${limits}
+              value=${limit}
+              onValue=${(most) => change(() => ({ writes_per_minute: Number(most) }))}
+            />
+            <${Check}
+              role="switch"
+              label=${t("Refuse secrets")}
+              hint=${t("Passwords, keys and card numbers are refused in facts, and masked in messages.")}
+              value=${agent.secrets === "refuse"}
+              onValue=${(refuse) => change(() => ({ secrets: refuse ? "refuse" : "allow" }))}
+            />
+          `
+        }
+      </fieldset>
       <${Failure} error=${error} />
       <p class="hint" role="status">
         ${
@@ -295,7 +324,9 @@ function MemorySettings({ me, path, loaded }) {
               `
             : saving
               ? t("Saving…")
-              : t("Changes are saved as you make them.")
+              : mayChange(me)
+                ? t("Changes are saved as you make them.")
+                : t("Your key only lets you look.")
         }
       </p>
     <//>

@@ -14,6 +14,7 @@ import { authorName, mayWrite, scopeHint, scopeOptions, SCOPES, sourceName, type
 import { Icon } from "../ui/icons.js";
 import { Loaded, Notice } from "../ui/layout.js";
 import { confirm, Dialog, toast } from "../ui/overlays.js";
+import { mayChange } from "../ui/roles.js";
 
 /** The editor for the fact that the address names. It is read again, since its row may be out of date. */
 export function OpenFact({ id, onGone, ...props }) {
@@ -158,7 +159,9 @@ export function FactEditor({ me, project, fact, start, onCurrent, onAdded, onClo
       ${
         readOnly &&
         html`
-          <${Notice}>${t("Only an admin of the whole organization can change this record.")}<//>
+          <${Notice}>
+            ${mayChange(me) ? t("Only an admin of the whole organization can change this record.") : t("Your key only lets you look.")}
+          <//>
         `
       }
       ${

@@ -6,6 +6,7 @@ import { Button, LinkButton } from "../ui/controls.js";
 import { Icon } from "../ui/icons.js";
 import { Empty, Loaded } from "../ui/layout.js";
 import { scopesOn } from "../ui/reach.js";
+import { AdminOnly } from "../ui/roles.js";
 
 async function hasOwnFacts(project, signal) {
   const first = (scope) => admin("GET", inProject(project, "facts"), { query: { scope, limit: 1 }, signal });
@@ -84,7 +85,7 @@ function Checklist({ project, onAdd }) {
                       ${title}${
                         at === current &&
                         html`
-                          <div class="row">${action}</div>
+                          <${AdminOnly}><div class="row">${action}</div><//>
                         `
                       }
                     </div>

@@ -21,6 +21,7 @@ import {
 import { ActionStatus } from "../ui/forms.js";
 import { Empty, focusHeading, More, Page, Table } from "../ui/layout.js";
 import { ActionDialog, Dialog, toast } from "../ui/overlays.js";
+import { confirmPurge, purgeButtons } from "./purge.js";
 
 const actionName = (action) =>
   ({
@@ -48,13 +49,15 @@ async function restore(project, { id, version }, latest, request, options) {
   return fact;
 }
 
-export function History({ me, project, id, onRestored, onClose }) {
+export function History({ me, project, id, onRestored, onPurged, onClose }) {
   const pages = usePages(inProject(project, "facts", id, "history"), "revisions");
   const [chosen, setChosen] = useState(null);
   const [latest] = pages.items;
   const bringBack = (revision) => setChosen({ revision, latest });
+  const purging =
+    latest && mayWrite(me, latest.scope) ? purgeButtons(project, pages, (fact) => (onPurged(fact), onClose())) : [];
   return html`
-    <${Dialog} kind="drawer" title=${t("History")} onClose=${onClose}>
+    <${Dialog} kind="drawer" title=${t("History")} onClose=${onClose} footer=${purging.length > 0 && purging}>
       ${
         latest &&
         html`
@@ -226,6 +229,18 @@ function DeletedRow({ me, project, fact, drop, reload, onHistory }) {
         ${
           mayWrite(me, fact.scope) &&
           html`
+            <${IconButton}
+              kind="destructive"
+              icon="trash"
+              label=${t("Purge")}
+              about=${fact.key}
+              onClick=${() => confirmPurge(project, fact, drop)}
+            />
+          `
+        }
+        ${
+          mayWrite(me, fact.scope) &&
+          html`
             <${Button} kind="small" aria-label=${`${t("Restore")}: ${fact.key}`} busy=${work.busy} onClick=${bringBack}>
               ${t("Restore")}
             <//>
@@ -281,7 +296,14 @@ export function DeletedPage({ me, project }) {
       ${
         opened &&
         html`
-          <${History} me=${me} project=${project} id=${opened} onRestored=${drop} onClose=${() => setOpened(null)} />
+          <${History}
+            me=${me}
+            project=${project}
+            id=${opened}
+            onRestored=${drop}
+            onPurged=${drop}
+            onClose=${() => setOpened(null)}
+          />
         `
       }
     <//>

@@ -1,32 +1,41 @@
 // Access keys: the list, a new one, and revoking.
 import { admin, listAgents, listKeys, signOut } from "../lib/api.js";
-import { t } from "../lib/i18n.js";
+import { dateTime, t } from "../lib/i18n.js";
 import { orNull } from "../lib/lookups.js";
 import { setParams, useLeaveWarning } from "../lib/route.js";
 import { html, useForm, useLoad, useState } from "../lib/view.js";
 import { Button, Code, Field, trimId } from "../ui/controls.js";
 import { Card, Failure, Loaded, Notice, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, Dialog, toast } from "../ui/overlays.js";
+import { AdminOnly, mayChange, roleName } from "../ui/roles.js";
 import { Connect } from "./connect.js";
 
-const roleName = (key) =>
-  key.role === "agent"
-    ? t("Agent {name}", { name: key.agent })
-    : key.project
-      ? t("Project admin")
-      : t("Organization admin");
+const DAY_MS = 86_400_000;
+const LIFETIMES = [1, 7, 30, 90, 365];
+
+const actsAs = (key) => (key.role === "agent" ? t("Agent {name}", { name: key.agent }) : roleName(key));
+
+const isExpired = ({ expires_at }) => Boolean(expires_at) && new Date(expires_at) <= Date.now();
+
+const Expiry = ({ of: key }) =>
+  key.expires_at &&
+  html`
+    <div class=${isExpired(key) ? "note bad-text" : "note"}>
+      ${isExpired(key) ? t("Expired") : t("Expires {date}", { date: dateTime(key.expires_at) })}
+    </div>
+  `;
 
 export function KeysPage({ me, project, projects, params }) {
   const keys = useLoad((signal) => listKeys(me.project, signal), []);
   const [creating, setCreating] = useState(false);
   const [issued, setIssued] = useState(null);
-  const owners = keys.data?.filter((key) => key.role === "admin" && !key.project);
+  const owners = keys.data?.filter((key) => key.role === "admin" && !key.project && !isExpired(key));
 
   const revoke = (key) =>
     confirm({
       title: t("Revoke the key “{name}”?", { name: key.name || key.id }),
       text: [
-        [roleName(key), key.project, key.user && t("Only for the user {user}", { user: key.user })]
+        [actsAs(key), key.project, key.user && t("Only for the user {user}", { user: key.user })]
           .filter(Boolean)
           .join(" · "),
         key.id === me.id
@@ -57,7 +66,7 @@ export function KeysPage({ me, project, projects, params }) {
         <div class="note mono">${key.id}</div>
       </td>
       <td>
-        ${roleName(key)}${
+        ${actsAs(key)}${
           key.user &&
           html`
             <div class="note">${t("Only for the user {user}", { user: key.user })}</div>
@@ -72,22 +81,38 @@ export function KeysPage({ me, project, projects, params }) {
           `
         }
       </td>
-      <td><${When} at=${key.created_at} /></td>
-      <td class="actions">
+      <td>
+        <${When} at=${key.created_at} />
+        <${Expiry} of=${key} />
+      </td>
+      <td data-label=${t("Last used")}>
         ${
-          owners.length === 1 && owners[0] === key
+          key.last_used_at
             ? html`
-                <span class="note">${t("The last admin key cannot be revoked")}</span>
+                <${When} at=${key.last_used_at} />
               `
             : html`
-                <${Button}
-                  kind="small destructive"
-                  aria-label=${`${t("Revoke")}: ${key.name || key.id}`}
-                  onClick=${() => revoke(key)}
-                >
-                  ${t("Revoke")}
-                <//>
+                <span class="muted">${t("Not yet")}</span>
               `
+        }
+      </td>
+      <td class="actions">
+        ${
+          !mayChange(me)
+            ? null
+            : owners.length === 1 && owners[0] === key
+              ? html`
+                  <span class="note">${t("The last admin key cannot be revoked")}</span>
+                `
+              : html`
+                  <${Button}
+                    kind="small destructive"
+                    aria-label=${`${t("Revoke")}: ${key.name || key.id}`}
+                    onClick=${() => revoke(key)}
+                  >
+                    ${t("Revoke")}
+                  <//>
+                `
         }
       </td>
     </tr>
@@ -99,7 +124,7 @@ export function KeysPage({ me, project, projects, params }) {
       section=${t("Administration")}
       title=${t("Access keys")}
       actions=${html`
-        <${Button} kind="primary" icon="plus" onClick=${() => setCreating(true)}>${t("New key")}<//>
+        <${AdminOnly}><${Button} kind="primary" icon="plus" onClick=${() => setCreating(true)}>${t("New key")}<//><//>
       `}
     >
       <div class="card flush">
@@ -108,7 +133,7 @@ export function KeysPage({ me, project, projects, params }) {
             <${Table}
               kind="keys"
               label=${t("Access keys")}
-              columns=${[t("Name"), t("Acts as"), t("Project"), t("Created"), t("Actions")]}
+              columns=${[t("Name"), t("Acts as"), t("Project"), t("Created"), t("Last used"), t("Actions")]}
             >
               ${list.toSorted((a, b) => b.created_at.localeCompare(a.created_at)).map(row)}
             <//>
@@ -123,6 +148,7 @@ export function KeysPage({ me, project, projects, params }) {
       }
       ${
         (creating || params.agent) &&
+        mayChange(me) &&
         html`
           <${NewKey}
             me=${me}
@@ -160,14 +186,22 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
       ? [
           ["agent", t("Agent")],
           ["project", t("Project admin")],
+          ["projectViewer", t("Project viewer")],
         ]
       : []),
-    ...(me.project ? [] : [["organization", t("Organization admin")]]),
+    ...(me.project
+      ? []
+      : [
+          ["organization", t("Organization admin")],
+          ["organizationViewer", t("Organization viewer")],
+        ]),
   ];
   const about = {
     agent: t("Uses the memory tools as one agent."),
     project: t("Sees and changes everything in one project."),
     organization: t("Sees and changes everything, in every project."),
+    projectViewer: t("Sees and exports everything in one project, and changes nothing."),
+    organizationViewer: t("Sees and exports everything, in every project, and changes nothing."),
   };
   const [unanswered, setUnanswered] = useState(false);
   async function create(request) {
@@ -175,8 +209,11 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
       agent: { role: "agent", project, agent, user: trimId(values.user) || undefined },
       project: { role: "admin", project },
       organization: { role: "admin" },
+      projectViewer: { role: "viewer", project },
+      organizationViewer: { role: "viewer" },
     };
-    const body = { ...reach[kind], name: values.name?.trim() || undefined };
+    const expires_at = values.days ? new Date(Date.now() + values.days * DAY_MS).toISOString() : undefined;
+    const body = { ...reach[kind], name: values.name?.trim() || undefined, expires_at };
     try {
       const key = await admin("POST", "keys", { body, request });
       onIssued({ ...key, settings: agents.data?.find(({ id }) => id === key.agent) });
@@ -203,7 +240,7 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
       />
       <${Field} label=${t("Acts as")} options=${kinds} hint=${about[kind]} ...${bind("kind")} />
       ${
-        kind !== "organization" &&
+        !kind.startsWith("organization") &&
         html`
           <${Field} label=${t("Project")} options=${asOptions(ids)} ...${bind("project")} />
         `
@@ -225,6 +262,11 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
           />
         `
       }
+      <${Field}
+        label=${t("Works for")}
+        options=${[["", t("Until it is revoked")], ...LIFETIMES.map((n) => [n, t("{n} day|{n} days", { n })])]}
+        ...${bind("days")}
+      />
       <${Failure} error=${agents.error} retry=${agents.reload} />
       ${
         unanswered &&

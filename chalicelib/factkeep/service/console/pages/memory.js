@@ -2,16 +2,18 @@
 import { inProject } from "../lib/api.js";
 import { language, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
-import { closeOverlay, link, openOverlay, setParams } from "../lib/route.js";
-import { html, submit, useForm, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
-import { Button, Field, IconButton, LinkButton, trimId } from "../ui/controls.js";
-import { KeyAndNote, LastChange, mayWrite, Owner, scopeOptions, ScopeTag, ValuePreview } from "../ui/facts.js";
+import { closeOverlay, link, openOverlay } from "../lib/route.js";
+import { html, useLayoutEffect, useMemo, useRef, useState } from "../lib/view.js";
+import { Button, IconButton, LinkButton } from "../ui/controls.js";
+import { KeyAndNote, LastChange, mayWrite, Owner, ScopeTag, ValuePreview } from "../ui/facts.js";
 import { Empty, More, Page, Table } from "../ui/layout.js";
 import { openMenu, toast } from "../ui/overlays.js";
+import { AdminOnly } from "../ui/roles.js";
 import { confirmDeletion } from "./delete-facts.js";
 import { FactEditor, OpenFact } from "./fact-editor.js";
 import { FirstSteps } from "./first-steps.js";
 import { History } from "./history.js";
+import { filterQuery, Filters, filtersIn, matches } from "./memory-filters.js";
 
 /**
  * A long search comes in several runs, and a fact that changed meanwhile may come twice. A row that
@@ -24,27 +26,23 @@ function newestFirst(facts) {
   return sorted.filter(({ id }) => !seen.has(id) && seen.add(id));
 }
 
-const fold = (text) => text.toLowerCase().replaceAll("ё", "е");
-
-const matches = (fact, { q, scope, user }) =>
-  fold(fact.key).includes(fold(q)) && (!scope || fact.scope === scope) && (!user || fact.user === user);
-
 export function MemoryPage({ me, project, params }) {
-  const { q = "", scope = "", user = "" } = params;
-  const pages = usePages(inProject(project, "facts"), "facts", { q, scope, user });
+  const filters = filtersIn(params);
+  const { q, scope, user } = filters;
+  const pages = usePages(inProject(project, "facts"), "facts", filterQuery(filters));
   const facts = useMemo(() => newestFirst(pages.items), [pages.items]);
   const selection = useSelection(
     facts.filter((fact) => mayWrite(me, fact.scope)),
-    [q, scope, user],
+    Object.values(filters),
   );
   const [adding, setAdding] = useState(false);
-  const filtered = Boolean(q || scope || user);
+  const filtered = Object.values(filters).some(Boolean);
 
   const drop = (ids) => pages.edit((items) => items.filter(({ id }) => !ids.includes(id)));
   const put = (fact) =>
     pages.edit((items) => {
       const old = items.find(({ id }) => id === fact.id);
-      if (!old && !matches(fact, { q, scope, user })) return items;
+      if (!old && !matches(fact, filters)) return items;
       const row = { ...fact, listedAt: old?.listedAt ?? old?.updated_at };
       return old ? items.map((item) => (item.id === fact.id ? row : item)) : [row, ...items];
     });
@@ -52,13 +50,13 @@ export function MemoryPage({ me, project, params }) {
   const closeRecord = () => closeOverlay({ edit: "", history: "" });
   const onAdded = (fact) => {
     put(fact);
-    toast(matches(fact, { q, scope, user }) ? t("Record added") : t("Record added. Your filters hide it."));
+    toast(matches(fact, filters) ? t("Record added") : t("Record added. Your filters hide it."));
   };
   const add = () => setAdding(true);
 
   const actions = html`
     <${LinkButton} icon="history" href=${link("deleted")}>${t("Recently deleted")}<//>
-    <${Button} kind="primary" icon="plus" title=${t("Add a record")} onClick=${add}>${t("Memory")}<//>
+    <${AdminOnly}><${Button} kind="primary" icon="plus" title=${t("Add a record")} onClick=${add}>${t("Memory")}<//><//>
   `;
   const columns = [selection.all, t("Scope"), t("Key"), t("Value"), t("Updated"), t("Actions")];
 
@@ -72,7 +70,7 @@ export function MemoryPage({ me, project, params }) {
         `
       }
       <div class="card flush" hidden=${pages.empty && !filtered}>
-        <${Filters} applied=${{ q, scope, user }} onSame=${pages.reload} />
+        <${Filters} project=${project} applied=${filters} onSame=${pages.reload} />
         ${
           facts.length > 0 &&
           html`
@@ -89,7 +87,7 @@ export function MemoryPage({ me, project, params }) {
           pages.empty &&
           filtered &&
           html`
-            <${NothingFound} q=${q} />
+            <${NothingFound} q=${q} inValues=${filters.contains} />
           `
         }
         <${More} pages=${pages} working=${filtered ? t("Still searching…") : null} />
@@ -148,6 +146,7 @@ export function MemoryPage({ me, project, params }) {
             project=${project}
             id=${params.history}
             onRestored=${put}
+            onPurged=${() => drop([params.history])}
             onClose=${closeRecord}
           />
         `
@@ -156,44 +155,11 @@ export function MemoryPage({ me, project, params }) {
   `;
 }
 
-function Filters({ applied, onSame }) {
-  const { values, set, bind } = useForm(applied);
-  useLayoutEffect(() => set(applied), Object.values(applied));
-  function apply(changes) {
-    const next = { ...values, q: values.q.trim(), user: trimId(values.user, applied.user), ...changes };
-    set(next);
-    if (Object.keys(next).every((name) => next[name] === applied[name])) onSame();
-    else setParams(next);
-  }
-  return html`
-    <form class="filters" role="search" onSubmit=${submit(() => apply())}>
-      <${Field}
-        kind="search"
-        type="search"
-        hideLabel
-        label=${t("Search by key")}
-        placeholder=${t("Search by key")}
-        ...${bind("q")}
-      />
-      <${Field}
-        hideLabel
-        label=${t("Scope")}
-        options=${[["", t("All scopes")], ...scopeOptions()]}
-        value=${values.scope}
-        onValue=${(scope) => apply({ scope })}
-      />
-      <${Field} hideLabel label=${t("User ID")} placeholder=${t("User ID")} ...${bind("user")} />
-      <${Button} type="submit" icon="search">${t("Search")}<//>
-      <${Button} kind="quiet" onClick=${() => apply({ q: "", scope: "", user: "" })}>${t("Reset")}<//>
-    </form>
-  `;
-}
-
-const NothingFound = ({ q }) => html`
+const NothingFound = ({ q, inValues }) => html`
   <${Empty}
     icon="search"
     title=${t("Nothing found")}
-    text=${t("This search looks at keys only, and a user ID must match exactly.")}
+    text=${inValues ? t("Values are searched in project and organization records, or among one user's.") : t("This search looks at keys only, and a user ID must match exactly.")}
   >
     ${
       q &&
@@ -226,17 +192,21 @@ function useSelection(facts, filters) {
   }
 
   const every = chosen.length > 0 && chosen.length === facts.length;
-  const all = html`
-    <label class="tick">
-      <input
-        type="checkbox"
-        checked=${every}
-        indeterminate=${chosen.length > 0 && !every}
-        onChange=${() => setIds(new Set(every ? [] : facts.map(({ id }) => id)))}
-      />
-      <span class="tick-all">${t("Select all shown")}</span>
-    </label>
-  `;
+  const all = !facts.length
+    ? html`
+        <span class="visually-hidden">${t("Select")}</span>
+      `
+    : html`
+        <label class="tick">
+          <input
+            type="checkbox"
+            checked=${every}
+            indeterminate=${chosen.length > 0 && !every}
+            onChange=${() => setIds(new Set(every ? [] : facts.map(({ id }) => id)))}
+          />
+          <span class="tick-all">${t("Select all shown")}</span>
+        </label>
+      `;
   return { chosen, has: (id) => ids.has(id), tick, clear, all };
 }
 

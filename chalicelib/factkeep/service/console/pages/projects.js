@@ -6,6 +6,7 @@ import { html, useMemo, useState } from "../lib/view.js";
 import { Button, IconButton, IdField, LinkButton } from "../ui/controls.js";
 import { Empty, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
+import { AdminOnly, mayChange } from "../ui/roles.js";
 
 function NewProject({ projects, reloadProjects }) {
   const [id, setId] = useState(null);
@@ -16,7 +17,7 @@ function NewProject({ projects, reloadProjects }) {
     toast(t("Project created"));
   }
   return html`
-    <${Button} kind="primary" icon="plus" onClick=${() => setId("")}>${t("New project")}<//>
+    <${AdminOnly}><${Button} kind="primary" icon="plus" onClick=${() => setId("")}>${t("New project")}<//><//>
     ${
       id !== null &&
       html`
@@ -129,6 +130,7 @@ export function ProjectsPage(props) {
       <td class="actions">
         ${
           !me.project &&
+          mayChange(me) &&
           html`
             <${IconButton}
               kind="destructive"

@@ -2,7 +2,8 @@
 import { admin, inProject, untilDone } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { html } from "../lib/view.js";
-import { Owner, ScopeTag } from "../ui/facts.js";
+import { Button } from "../ui/controls.js";
+import { isShared, Owner, ScopeTag } from "../ui/facts.js";
 import { confirm, toast } from "../ui/overlays.js";
 
 const target = (fact) => html`
@@ -30,7 +31,20 @@ export function confirmPurge(project, fact, onPurged) {
   });
 }
 
-export function confirmPurgeHistory(project, fact, onPurged) {
+/** For the foot of a record's history. Deleting a user's or a thread's record is for good already. */
+export function purgeButtons(project, revisions, onPurged) {
+  const [latest] = revisions.items;
+  const button = (label, onClick) => html`
+    <${Button} kind="destructive" onClick=${onClick}>${label}<//>
+  `;
+  return [
+    revisions.items.length > 1 &&
+      button(t("Purge history"), () => confirmPurgeHistory(project, latest, revisions.reload)),
+    isShared(latest.scope) && button(t("Purge"), () => confirmPurge(project, latest, onPurged)),
+  ].filter(Boolean);
+}
+
+function confirmPurgeHistory(project, fact, onPurged) {
   const path = inProject(project, "facts", fact.id, "history");
   confirm({
     title: t("Purge the history of “{key}”?", { key: fact.key }),

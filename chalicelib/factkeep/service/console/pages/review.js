@@ -1,13 +1,14 @@
 // The review queue: what agents proposed, each beside the record as it stands.
 import { useAction } from "../lib/action.js";
 import { admin, ApiError, inProject } from "../lib/api.js";
+import { isJson, valueText } from "../lib/drafts.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { usePages } from "../lib/paging.js";
 import { recountProposals } from "../lib/review-count.js";
 import { link } from "../lib/route.js";
 import { html, useId, useState } from "../lib/view.js";
 import { Button, Check, Field, IconButton, LinkButton } from "../ui/controls.js";
-import { isJson, LongText, mayWrite, Owner, ScopeTag, typeNames, valueText } from "../ui/facts.js";
+import { LongText, mayWrite, Owner, ScopeTag, typeNames } from "../ui/facts.js";
 import { ActionStatus } from "../ui/forms.js";
 import { Empty, focusHeading, More, Notice, Page, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
@@ -215,6 +216,9 @@ function Side({ label, kind = "", fact, absent }) {
     fact.memory_type !== "semantic" && typeNames()[fact.memory_type],
     fact.source === "extracted" && t("Inferred by an agent"),
     fact.confidence < 1 && t("Confidence {n}", { n: fact.confidence }),
+    fact.happened_at &&
+      fact.happened_at !== fact.created_at &&
+      `${t("Date of the event")}: ${fact.happened_at.slice(0, 10)}`,
     fact.expires_at && t("Expires {date}", { date: dateTime(fact.expires_at) }),
     fact.locked && t("Locked"),
   ];

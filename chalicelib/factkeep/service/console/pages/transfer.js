@@ -6,12 +6,13 @@ import { html, submit, useForm, useJob } from "../lib/view.js";
 import { Button, Field } from "../ui/controls.js";
 import { scopeOptions } from "../ui/facts.js";
 import { Card, Failure, Notice, Page } from "../ui/layout.js";
+import { AdminOnly } from "../ui/roles.js";
 import { Import } from "./import.js";
 
 export const TransferPage = ({ me, project, reloadProjects }) => html`
   <${Page} section=${t("Data")} title=${t("Import and export")}>
     <div class="with-panel in-order">
-      <${Import} me=${me} project=${project} reloadProjects=${reloadProjects} />
+      <${AdminOnly}><${Import} me=${me} project=${project} reloadProjects=${reloadProjects} /><//>
       <${Export} me=${me} project=${project} />
     </div>
   <//>

@@ -8,6 +8,7 @@ import { Button, Field, LinkButton, trimId } from "../ui/controls.js";
 import { Form } from "../ui/forms.js";
 import { Card, Failure, Notice, Page, Working } from "../ui/layout.js";
 import { confirm } from "../ui/overlays.js";
+import { AdminOnly } from "../ui/roles.js";
 import { Export } from "./transfer.js";
 
 export function UserDataPage({ project, params: { user = "" } }) {
@@ -162,11 +163,13 @@ function User({ project, user }) {
     <//>
     <div class="halves">
       <${Export} project=${project} user=${user} />
-      <${Card}
-        title=${t("Erasure")}
-        lead=${t("Their records, threads and history are deleted from this project, and their ID is removed from shared records.")}
-      >
-        <div><${Button} kind="destructive" icon="trash" onClick=${erase}>${t("Erase this user")}<//></div>
+      <${AdminOnly}>
+        <${Card}
+          title=${t("Erasure")}
+          lead=${t("Their records, threads and history are deleted from this project, and their ID is removed from shared records.")}
+        >
+          <div><${Button} kind="destructive" icon="trash" onClick=${erase}>${t("Erase this user")}<//></div>
+        <//>
       <//>
     </div>
   `;

@@ -115,4 +115,27 @@ export default {
   "Earlier versions removed: {n}": "Удалено прежних версий: {n}",
   "Writes a minute for each user": "Изменений в минуту на пользователя",
   "No limit": "Без ограничения",
+  "Past it, the agent's saves and deletes for that user are refused until the minute ends.":
+    "Сверх лимита агент до конца минуты не сможет сохранять и удалять для этого пользователя.",
+  "With “Write”, the agent's changes reach every user at once. With “Propose”, they wait for an admin.":
+    "«Запись»: изменения агента сразу видят все. «С проверкой»: сначала их одобряет администратор.",
+  "More filters": "Ещё фильтры",
+  "Text in the value": "Текст в значении",
+  "Written by": "Кем записано",
+  Anyone: "Кем угодно",
+  "Any source": "Любой источник",
+  "Any type": "Любой тип",
+  "Values are searched in project and organization records, or among one user's.":
+    "По значениям ищем в записях проекта и организации либо в записях одного пользователя.",
+  "Last used": "Последнее обращение",
+  "Not yet": "Ещё не было",
+  Expired: "Истёк",
+  "Sees and exports everything in one project, and changes nothing.":
+    "Видит и экспортирует всё в одном проекте, но ничего не меняет.",
+  "Sees and exports everything, in every project, and changes nothing.":
+    "Видит и экспортирует всё во всех проектах, но ничего не меняет.",
+  "Works for": "Срок действия",
+  "Until it is revoked": "Пока не отозван",
+  "Try a call as this agent. Your key only lets you read.":
+    "Попробуйте вызов от имени агента. С вашим ключом доступно только чтение.",
 };

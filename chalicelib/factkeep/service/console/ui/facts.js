@@ -5,6 +5,7 @@ import { oneLine } from "../lib/json.js";
 import { html } from "../lib/view.js";
 import { Icon } from "./icons.js";
 import { When } from "./layout.js";
+import { mayChange } from "./roles.js";
 
 export { isShared, valueText } from "../lib/drafts.js";
 
@@ -25,7 +26,7 @@ export const scopeHint = (scope) =>
 export const scopeOptions = (scopes = SCOPES) => scopes.map((scope) => [scope, scopeName(scope)]);
 
 /** The admin of one project only reads the organization's facts. */
-export const mayWrite = (me, scope) => !me.project || scope !== "organization";
+export const mayWrite = (me, scope) => mayChange(me) && (!me.project || scope !== "organization");
 
 export const typeNames = () => ({ semantic: t("Fact"), episodic: t("Event"), procedural: t("Rule") });
 
