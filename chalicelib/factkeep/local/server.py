@@ -1,5 +1,6 @@
 """Opens the store, shows the first keys, and serves until it is stopped."""
 
+import gc
 import os
 import signal
 import socket
@@ -40,6 +41,8 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         service.searcher.leave_backlogs()
         maintenance = MaintenanceThread(service, app.observer.failure)
         maintenance.start()
+        # Or each full collection walks the libraries again, which is a tenth of an import's time.
+        gc.freeze()
         # uvicorn passes the signal on once it has stopped. Dying of it would lose the usage counts.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:
