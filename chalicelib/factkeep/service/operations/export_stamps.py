@@ -12,7 +12,7 @@ from typing import NamedTuple
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.facts import CONTENT, Fact
 from factkeep.service.domain.identity import Agent
-from factkeep.service.operations.importing.drafts import BadField
+from factkeep.service.operations.importing.drafts import BadRecordField
 from factkeep.service.operations.projects import agent_view
 
 # It starts with a letter, so that no spreadsheet takes it for a number.
@@ -31,7 +31,7 @@ class Stamp(NamedTuple):
         if given is None or given == "":
             return None
         if (found := _WRITTEN.fullmatch(str(given))) is None:
-            raise BadField("export_stamp", "is not as the export wrote it", "Clear it.")
+            raise BadRecordField("export_stamp", "is not as the export wrote it", "Clear it.")
         return cls(*found.groups())
 
 

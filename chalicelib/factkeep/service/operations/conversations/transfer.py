@@ -14,7 +14,7 @@ from factkeep.service.domain.identity import Agent
 from factkeep.service.domain.messages import Message, NewMessage
 from factkeep.service.domain.secrets import mask_secrets
 from factkeep.service.operations.export_stamps import Stamp, short_digest
-from factkeep.service.operations.importing.drafts import BadField
+from factkeep.service.operations.importing.drafts import BadRecordField
 from factkeep.service.operations.importing.protocol import RecordResult, Status
 from factkeep.service.operations.importing.run import Run
 from factkeep.service.storage.addresses import Space, conversations_of, space_of
@@ -95,7 +95,9 @@ class MessageRecords:
         }
         given = inputs.parse(_Given, fields)
         if given.id is None and given.at is None:
-            raise BadField("at", "is required where there is no `id`", "Give the message's time.")
+            raise BadRecordField(
+                "at", "is required where there is no `id`", "Give the message's time."
+            )
         stamp, at = Stamp.read(record.get("export_stamp")), iso(given.at or run.started)
         message = Message(
             # The same for the same row, so that importing a file again doubles nothing.

@@ -28,7 +28,7 @@ _CLOCK_SKEW_SECONDS = 60
 _STORED_TIME = re.compile(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{6}Z", re.ASCII)
 
 
-class BadField(BadInput):
+class BadRecordField(BadInput):
     def __init__(self, field: str, cause: str, hint: str = "", *, code: str = "bad_field") -> None:
         super().__init__(f"`{field}` {cause}.", hint, code=code)
         self.field = field
@@ -54,7 +54,7 @@ def draft_of(record: dict[str, Any], defaults: ImportRequest, started: float, no
     if not record.keys() <= _KNOWN:
         unknown = next(name for name in record if name not in _KNOWN)
         hint = "Map it with --column, or leave it out with --ignore."
-        raise BadField(unknown[:100], "is an unknown field", hint, code="unknown_field")
+        raise BadRecordField(unknown[:100], "is an unknown field", hint, code="unknown_field")
     if (key := _field(record, "key", _key)) is None:
         raise BadInput("The row has no `key`.", "Give one, or remove the row.", code="key_required")
     user, thread = _field(record, "user", _owner), _field(record, "thread", _owner)
@@ -83,7 +83,7 @@ def _field(record: dict[str, Any], name: str, read: Callable[[Any], T | None]) -
     try:
         return read(given)
     except ValueError as error:
-        raise BadField(name, str(error)) from None
+        raise BadRecordField(name, str(error)) from None
 
 
 def _scope(
@@ -94,7 +94,7 @@ def _scope(
     named = {_field(record, name, _scope_name) for name in ("scope", "namespace")}
     if scopes := [scope for scope in named if scope]:
         if len(scopes) > 1:
-            raise BadField("scope", "and `namespace` differ", "Give only `scope`.")
+            raise BadRecordField("scope", "and `namespace` differ", "Give only `scope`.")
         return scopes[0]
     # A row that names its owner never lands in a wider scope.
     if thread is not None:
@@ -128,7 +128,9 @@ def _content(record: dict[str, Any], started: float) -> dict[str, Any]:
             content[name] = given
     if (ttl := _field(record, "ttl_seconds", _ttl)) is not None:
         if content.get("expires_at"):
-            raise BadField("ttl_seconds", "cannot stand beside `expires_at`", "Give one of them.")
+            raise BadRecordField(
+                "ttl_seconds", "cannot stand beside `expires_at`", "Give one of them."
+            )
         content["expires_at"] = expiry(ttl, started)
     return content
 
@@ -137,7 +139,7 @@ def _past(record: dict[str, Any], name: str, now: float) -> str | None:
     moment = _field(record, name, _moment)
     if moment and moment > _iso(now + _CLOCK_SKEW_SECONDS):
         hint = "A time with no zone is taken as UTC."
-        raise BadField(name, f"lies in the future: {moment[:19]}Z", hint, code="future_time")
+        raise BadRecordField(name, f"lies in the future: {moment[:19]}Z", hint, code="future_time")
     return moment
 
 

@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from factkeep.files.words import quoted
 from factkeep.service.domain.facts import CONTENT, SHARED_SCOPES, Author, Fact
 from factkeep.service.operations.export_stamps import Stamp, fact_stamp, short_digest
-from factkeep.service.operations.importing.drafts import BadField, Draft, draft_of
+from factkeep.service.operations.importing.drafts import BadRecordField, Draft, draft_of
 from factkeep.service.operations.importing.previews import differences
 from factkeep.service.operations.importing.protocol import Preview, RecordResult, Status
 from factkeep.service.operations.importing.run import Run
@@ -169,7 +169,7 @@ def _preview(row: _Row) -> Preview:
 def _check_edit(fact: Fact, *, moved: bool) -> None:
     """An export's cells are exact, so what is edited in one is checked for the usual slips."""
     if bytes(fact.value) == b'""':
-        raise BadField(
+        raise BadRecordField(
             "value",
             "is empty",
             "To remove a fact, delete it in the console. For an empty text, clear `export_stamp`.",
@@ -180,13 +180,13 @@ def _check_edit(fact: Fact, *, moved: bool) -> None:
         for name, text in (("user", fact.user), ("thread", fact.thread)):
             if text and text != text.strip():
                 cause = f"is {quoted(text)}, with a stray space"
-                raise BadField(name, cause, "Remove the space.", code="stray_space")
+                raise BadRecordField(name, cause, "Remove the space.", code="stray_space")
 
 
 def _check_rounding(fact: Fact) -> None:
     for name, text in (("user", fact.user), ("thread", fact.thread), ("key", fact.key)):
         if text and "E+" in text and _ROUNDED.fullmatch(text):
-            raise BadField(
+            raise BadRecordField(
                 name,
                 f"is {quoted(text)}, a long number that a spreadsheet has rounded",
                 "Give the column the Text format, and enter its numbers again.",

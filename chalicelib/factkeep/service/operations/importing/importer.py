@@ -14,7 +14,7 @@ from factkeep.service.domain.cursors import make_cursor, read_cursor
 from factkeep.service.domain.errors import BadInput, Forbidden, NotFound
 from factkeep.service.domain.identity import AdminCaller
 from factkeep.service.operations.audit import Audit
-from factkeep.service.operations.importing.drafts import BadField
+from factkeep.service.operations.importing.drafts import BadRecordField
 from factkeep.service.operations.importing.facts import FactRecords
 from factkeep.service.operations.importing.protocol import (
     ImportReply,
@@ -112,7 +112,7 @@ class Importer:
                 code="unknown_format",
             )
         if (kind := str(record.get("type", "fact"))) not in self.types:
-            raise BadField(
+            raise BadRecordField(
                 "type",
                 f"is {quoted(kind)}, and should be one of: {', '.join(self.types)}",
                 "The kind of a fact goes in `memory_type`.",
@@ -139,7 +139,7 @@ class _Revisions(_PassedOver):
 
 
 def _refusal(error: BadInput | Forbidden) -> RecordResult:
-    field = error.field if isinstance(error, BadField) else None
+    field = error.field if isinstance(error, BadRecordField) else None
     message = f"{error.message} {error.hint}".strip()[:500]
     return {"status": "bad", "problem": {"code": error.code, "field": field, "message": message}}
 
