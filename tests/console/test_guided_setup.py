@@ -114,3 +114,23 @@ def test_a_fact_that_the_agent_sees_expands_and_leads_to_its_record(visit, admin
     ui.role("switch", "Refuse secrets").uncheck()
     expect(ui.page.get_by_role("status").filter(has_text="Saved")).to_be_visible()
     assert admin.get(f"{P}/agents/bot")["secrets"] == "allow"
+
+
+def test_a_doubtful_match_is_marked(visit, ivan):
+    ivan.save("city", "lives in Kazan")
+    ivan.save("trip", "flew over Kazan once on the way to a long conference about trains")
+    query = "trains conference schedule in Kazan"
+    weak = [fact.get("weak", False) for fact in ivan.list(query=query)["facts"]]
+    assert weak == [False, True]
+    ui = visit()
+    ui.go("agent-view", agent="bot", user="ivan", query=query)
+    expect(ui.page.locator(".seen").filter(has_text="Weak match")).to_contain_text(["city"])
+
+
+def test_a_call_that_reaches_no_scope_is_told_why(site, admin):
+    caller = site.agent(scopes={"thread": "write"}).at("ivan")
+    assert "no thread id" in caller.list()["note"]
+    hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": {}}
+    assert "no thread id" in caller.post("/mcp", hello)["result"]["instructions"]
+    admin.send("PUT", f"{P}/agents/bot", {"scopes": {}})
+    assert "no scope is on" in caller.list()["note"]

@@ -153,6 +153,13 @@ class AgentCaller(Struct, frozen=True):
         on = self.agent.scopes if self.agent.memory_enabled else {}
         return [s for s in _WITH_IDS[self.user is not None, self.thread is not None] if s in on]
 
+    def why_nothing_is_reachable(self) -> str:
+        """An empty reply would otherwise pass for an empty memory."""
+        if not self.agent.scopes:
+            return "Memory cannot be reached: no scope is on for this agent."
+        missing = " and no ".join(f"{scope} id" for scope in SCOPES if scope in self.agent.scopes)
+        return f"Memory cannot be reached: the application gave no {missing}."
+
     def readable(self, named: Scope | None = None) -> list[Scope]:
         self._check_enabled()
         if named is None:

@@ -60,6 +60,8 @@ class Reading:
     def list_facts(self, caller: AgentCaller, call: ListMemories) -> Listed:
         """List facts, or rank them by a query."""
         spaces = spaces_of(caller, caller.readable(call.scope))
+        if not spaces:
+            return {"facts": [], "next_cursor": None, "note": caller.why_nothing_is_reachable()}
         if call.query:
             moment = datetime.fromtimestamp(self._clock(), caller.time_zone)
             found = self._searcher.search(spaces, call, moment)

@@ -161,6 +161,8 @@ def _language(request: Request) -> Language:
 
 def _about(service: Service, caller: AgentCaller, request: Request) -> Json:
     text = instructions(offer_for(caller), _language(request), caller.today(service.clock()))
+    if not text and caller.agent.memory_enabled:
+        text = caller.why_nothing_is_reachable()
     return {"capabilities": {"tools": {}}, "instructions": text}
 
 

@@ -1,11 +1,14 @@
 // The one way to run something that a person asked for, such as a save or a deletion.
-import { ApiError, randomId } from "./api.js";
+import { ApiError, randomId, session } from "./api.js";
 import { shared, useLayoutEffect, useRef, useState } from "./view.js";
 
 /** `{about, error}` for each action that failed after its page or dialog had gone. */
 export const lateFailures = shared([]);
 
-export const reportLateFailure = (about, error) => lateFailures.set([...lateFailures.get(), { about, error }]);
+export function reportLateFailure(about, error) {
+  // It names a record, so it must not wait for whoever signs in next.
+  if (session.get()) lateFailures.set([...lateFailures.get(), { about, error }]);
+}
 
 /**
  * Runs one action at a time. `about` names it in a failure that comes after its page was left.

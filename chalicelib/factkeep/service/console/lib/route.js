@@ -4,7 +4,7 @@ import { shared, useLayoutEffect } from "./view.js";
 
 function read() {
   const [, page, query] = location.hash.match(/^#?\/?([^?]*)\??(.*)$/);
-  return { page: page || "memory", params: Object.fromEntries(new URLSearchParams(query)) };
+  return { page: page || "memory", params: Object.fromEntries(new URLSearchParams(query)), state: history.state };
 }
 
 export const route = shared(read());
@@ -16,7 +16,7 @@ export const mayLeave = () => !unfinished || confirm(t("Leave this page? What is
 addEventListener("beforeunload", (event) => unfinished && event.preventDefault());
 addEventListener("hashchange", (event) => {
   if (closing || mayLeave()) route.set(read());
-  else history.pushState(null, "", event.oldURL);
+  else history.pushState(route.get().state, "", event.oldURL);
   closing = false;
 });
 

@@ -8,7 +8,6 @@ export default {
     "Агент не получает ни инструментов памяти, ни инструкций, ни фактов.",
   Facts: "Факты",
   "The most relevant first.": "Сначала самые подходящие.",
-  "With no user ID, no user's facts are shown.": "Без ID пользователя факты пользователей не видны.",
   "The agent sees no facts here.": "Здесь агент не видит ни одного факта.",
   "Search by meaning is not available now, so this matched words only.":
     "Поиск по смыслу сейчас недоступен, поэтому искали только по словам.",
@@ -27,8 +26,6 @@ export default {
   Schema: "Схема",
   Instructions: "Инструкции",
   "What the agent is told about its memory.": "Что агенту сообщается о его памяти.",
-  "A user or thread record is forgotten with its history. This cannot be undone.":
-    "Запись пользователя или диалога удаляется вместе с историей. Это действие нельзя отменить.",
   "Press Show to see memory for these IDs.": "Нажмите «Показать», чтобы увидеть память для этих ID.",
   "Weak match": "Слабое совпадение",
   "It may have nothing to do with the message, and the agent is told so.":
