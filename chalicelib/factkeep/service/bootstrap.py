@@ -125,7 +125,6 @@ class Service:
         """A kind of work comes before those for which it makes jobs."""
         table, expiry = self.table, Expiry(self.facts, self.writer, self.clock)
         maintenance.register(work_queue.EXPIRE, expiry.forget, forgets=True)
-        maintenance.register(EXPIRE_MESSAGES, self._message_expiry.forget, forgets=True)
         maintenance.register(
             work_queue.MIGRATE,
             lambda _, deadline: migration.backfill(table, deadline),
@@ -134,6 +133,7 @@ class Service:
         maintenance.register(work_queue.SWEEP, self.erasure.finish_deletions, forgets=True)
         maintenance.register(work_queue.VACATE, partial(vacate, table), forgets=True)
         maintenance.register(work_queue.EMBED, self.embedding_jobs.embed)
+        maintenance.register(EXPIRE_MESSAGES, self._message_expiry.forget, forgets=True)
         maintenance.register(work_queue.FINISH, self.embedding_jobs.finish)
         maintenance.register(work_queue.REINDEX, self.embedding_jobs.reindex)
         index_jobs = IndexJobs(self.facts, self.model, self.clock)
