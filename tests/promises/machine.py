@@ -82,6 +82,11 @@ class Machine(RuleBasedStateMachine):
             world.propose(WHO[0], "project", "reviewed", world.word())
             world.decide(self.model.proposals[-1], "approve")
         world.purge(Place.of(WHO[0], "project", "reviewed"))
+        world.record(WHO[0], ["last"])
+        world.ask_for_prompt(WHO[0])
+        for _ in range(2):
+            world.apply_reply(*world.tickets[-1])
+        world.delete(WHO[0], [*self.model.cites][-1].key)
         world.check_forgotten()
 
     def value(self, shape):
@@ -173,6 +178,25 @@ class Machine(RuleBasedStateMachine):
     @rule(caller=who)
     def forget_thread(self, caller):
         self.world.forget_thread(caller)
+        self.world.check_forgotten()
+
+    @rule(caller=who, ids=st.lists(st.sampled_from(["1", "2", "#1"]), min_size=1, max_size=3))
+    def record(self, caller, ids):
+        self.world.record(caller, ids)
+        self.world.search(caller, self.world.words[-1])
+        self.world.ask_for_prompt(caller)
+
+    @precondition(lambda self: self.world.tickets)
+    @rule(pick=picks)
+    def learn(self, pick):
+        self.world.apply_reply(*_pick(self.world.tickets, pick))
+
+    @precondition(lambda self: self.model.messages)
+    @rule(caller=who, pick=picks)
+    def forget_message(self, caller, pick):
+        said = _pick(self.model.messages, pick)
+        for asker in (caller, said.who):
+            self.world.forget_message(asker, said.id)
         self.world.check_forgotten()
 
     @rule(pick=picks)

@@ -97,6 +97,9 @@ class Model:
         """Each place's revisions, oldest first."""
         self.agents = {}
         self.proposals = []
+        self.messages = []
+        self.cites = {}
+        """The message that each learned fact rests on."""
 
     def live(self, place):
         last = self._unexpired(place)
@@ -148,6 +151,25 @@ class Model:
 
     def of_project(self, project):
         return [place for place in self.records if place.project in (project, None)]
+
+    def said_in(self, project, user=None, thread=None):
+        return [
+            said
+            for said in self.messages
+            if said.who.project == project and user in (None, said.who.user)
+            if thread in (None, said.who.thread)
+        ]
+
+    def said_by(self, who):
+        return self.unforgotten(self.said_in(who.project, who.user))
+
+    def unforgotten(self, messages):
+        return [said for said in messages if said.text and said.expires_at > self.now]
+
+    def drop(self, messages):
+        """Returns how many of them were live."""
+        self.messages = [said for said in self.messages if said not in messages]
+        return len(self.unforgotten(messages))
 
     def earlier(self, place):
         """The values that agents replaced, newest first, back to an admin's last correction."""
@@ -209,6 +231,8 @@ class Model:
         live = self.live(place)
         if live and place.private:
             del self.records[place]
+            if cited := self.cites.pop(place, None):
+                cited.text = None
         elif live:
             self._add(place, Revision(live.content, "deleted", author, live.created_at, self.now))
         return live is not None
@@ -221,9 +245,10 @@ class Model:
             self._add(place, replace(exported, action="imported", version=None))
 
     def erase(self, project, user=None):
-        """One user, or with none the whole project. Returns how many live facts went."""
+        """One user, or with none the whole project. Returns how many facts and messages went."""
         doomed = [p for p in self.records if p.project == project and user in (None, p.user)]
         count = sum(self.live(place) is not None for place in doomed)
+        count += self.drop(self.said_in(project, user))
         for place in doomed:
             del self.records[place]
         self.proposals = [
@@ -246,6 +271,7 @@ class Model:
         return deleted, len(kept)
 
     def forget_expired(self):
+        self.drop([said for said in self.messages if said.expires_at <= self.now])
         for place in [p for p in self.records if p.private and not self.live(p)]:
             del self.records[place]
 
@@ -257,6 +283,7 @@ class Model:
     def _add(self, place, revision):
         if place.private and not self.live(place):
             self.records.pop(place, None)
+            self.cites.pop(place, None)
         if place in self.records:
             last = self.records[place][-1]
             last.certain = bool(self.live(place) or self.restorable(place))

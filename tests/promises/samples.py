@@ -10,6 +10,7 @@ from io import BytesIO
 from factkeep.client.transfer import export_file
 from factkeep.service.storage.sqlite import FILE_NAME
 from tests.support.site import ok
+from tests.support.talk import Talk, answered, fact, said
 
 WRITTEN_AT = 1_798_761_600
 """The start of 2027."""
@@ -40,12 +41,22 @@ def fill(site):
     ok(site.admin.send("PUT", f"{SHOP}/agents/idle", {"scopes": {"project": "read"}}))
     pinned = site.issue(role="agent", project="shop", agent="bot", user="olga", name="pinned")
     _fill_oversight(site)
+    _fill_conversations(site)
     return {
         "agent": bot.key,
         "pinned": pinned.key,
         "project admin": site.issue(role="admin", project="shop").key,
         "token": bot.post("/v1/tokens", {"user": "иван#1", "thread": "chat/1"})["token"],
     }
+
+
+def _fill_conversations(site):
+    petr = Talk(site.agent("shop", "talker", conversations=True), "пётр", "chat/1")
+    petr.record(said("Я живу в Туле", id="1", name="Пётр"), answered("Ясно"), said("Не то", id="2"))
+    petr.learn(fact("home", "Тула", "живу в Туле"))
+    ok(petr.tool("delete_memory", message="2"))
+    petr.delete("pet")
+    petr.record(said("У меня кот", at="2026-03-05T08:10:00Z"))
 
 
 def _fill_oversight(site):
@@ -70,11 +81,13 @@ def look(site, credentials):
     for key in seen["keys"]["keys"]:
         # Looking is a use.
         del key["last_used_at"]
+    seen["conversations"] = admin.get(f"{SHOP}/conversations", user="пётр")
+    seen["messages"] = admin.get(f"{SHOP}/conversations/messages", user="пётр", thread="chat/1")
     seen["proposals"] = admin.get(f"{SHOP}/proposals")
     seen["audit"] = admin.get("/v1/admin/audit")
     seen["usage"] = admin.get(f"{SHOP}/usage")["usage"]
-    for fact in seen[paths[0]]["facts"] + seen[paths[1]]["facts"]:
-        seen[f"history of {fact['key']}"] = site.admin.get(f"{SHOP}/facts/{fact['id']}/history")
+    for one in seen[paths[0]]["facts"] + seen[paths[1]]["facts"]:
+        seen[f"history of {one['key']}"] = site.admin.get(f"{SHOP}/facts/{one['id']}/history")
     for name, query in (("key", {"q": "елк"}), ("user", {"user": "иван#1"})):
         seen[f"ids by {name}"] = [fact["id"] for fact in admin.get(paths[0], **query)["facts"]]
     token = site.caller(credentials["token"])

@@ -7,6 +7,7 @@ from factkeep.service.domain.facts import Fact
 from factkeep.service.operations import paging, reading, saving
 from factkeep.service.storage import writer
 from factkeep.service.storage.addresses import space_of
+from factkeep.service.storage.messages import MessageStore
 from factkeep.service.storage.proposals import ProposalStore
 from tests.promises.effort import EFFORT
 from tests.promises.machine import explore, new_world
@@ -39,6 +40,10 @@ BUGS = {
     "a decided proposal stays": (
         (ProposalStore, "removal", lambda self, proposal: []),
         "wrong proposals|forgotten text is stored",
+    ),
+    "a fact leaves its message": (
+        (MessageStore, "forget", lambda self, space, handles: len(handles)),
+        "forgotten text is stored",
     ),
     "a retry is a new call": ((messages, "call_id", lambda request: None), "a retry changed"),
     "a list ends early": ((paging, "make_cursor", lambda listing, position: None), "wrong list"),

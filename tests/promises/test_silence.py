@@ -12,6 +12,7 @@ from factkeep.service.api.app import App
 from factkeep.service.search.model.preparation import prepare
 from tests.support.servers import ADMIN_KEY, serve
 from tests.support.site import refused
+from tests.support.talk import said
 
 SECRET = "zqsecretx"
 P = "/v1/admin/projects/default"
@@ -34,12 +35,18 @@ sys.exit(main())
 
 def say_secrets_everywhere(site):
     """Returns the credentials that were used."""
-    admin, bot = site.admin, site.agent()
+    admin, bot = site.admin, site.agent(conversations=True)
     agent = bot.at(SECRET, SECRET, {"Idempotency-Key": SECRET, "User-Agent": SECRET})
     token = bot.post("/v1/tokens", {"user": SECRET})["token"]
     agent.save(SECRET, {SECRET: SECRET}, description=SECRET)
     assert site.caller(token).list(query=SECRET)["search"] == "hybrid"
     agent.retrieve(f"{SECRET}s")
+    agent.post("/v1/messages", {"messages": [said(SECRET, id=SECRET, name=SECRET)]})
+    ticket = agent.post("/v1/extractions", {})["ticket"]
+    output = {"facts": [{"key": SECRET, "value": SECRET, "quote": SECRET}]}
+    agent.post("/v1/extractions/apply", {"ticket": ticket, "output": output})
+    refused(agent.send("POST", "/v1/extractions/apply", {"ticket": ticket, "output": SECRET}), 400)
+    admin.get(f"{P}/conversations/messages", user=SECRET, thread=SECRET)
     agent.post("/v1/context", {"query": SECRET})
     call = {"name": "save_memory", "arguments": {"key": SECRET, "value": SECRET}}
     agent.post("/mcp", {"jsonrpc": "2.0", "id": SECRET, "method": "tools/call", "params": call})

@@ -15,6 +15,7 @@ from factkeep.service.bootstrap import Service
 from factkeep.service.storage.addresses import fact_id, ref_of, space_of
 from tests.promises.model import Model, Place, Refusal, Settings
 from tests.promises.reviewing import Reviewing
+from tests.promises.talking import KEPT_DAYS, Talking
 from tests.support.servers import ADMIN_KEY
 from tests.support.site import Site, ok, refused
 from tests.support.stores import holds, rows
@@ -34,7 +35,7 @@ def id_of(place):
     return fact_id(space_of(place.scope, "any", place.user, place.thread), ref_of(place.key))
 
 
-class World(Reviewing):
+class World(Reviewing, Talking):
     """Two instances of the service on one table, which take turns to answer."""
 
     def __init__(self, settings, table, server, http=None):
@@ -48,7 +49,7 @@ class World(Reviewing):
         self.site = Site(server.url, ADMIN_KEY, http or server.http)
         self.calm = True
         """Under faults, a count of what went and a context block may fall short."""
-        self.words, self.versions, self.writes = [], [], []
+        self.words, self.versions, self.writes, self.tickets = [], [], [], []
         self._keys, self._calls = {}, count()
         for project, agent in AGENTS:
             self._add_agent(project, agent)
@@ -59,6 +60,9 @@ class World(Reviewing):
 
     def path_of(self, place):
         return f"/facts/{id_of(place)}"
+
+    def words_in(self, text):
+        return _WORD.findall(text)
 
     def word(self):
         """Text that no other value holds, so that it can be looked for anywhere."""
@@ -165,6 +169,7 @@ class World(Reviewing):
             visible = self.model.visible(who, scope)
             facts = self._pages(ok(response), lambda c: self._as(who).list(cursor=c, **given))
             assert set(self._among(facts, visible)) >= self._holding(word, visible)
+            self.check_messages(who, ok(response), word)
 
     def context(self, who, word):
         with self._expect(self._as(who).send("POST", "/v1/context", {"query": word})) as response:
@@ -173,13 +178,16 @@ class World(Reviewing):
             reply = ok(response)
             shown = set(self._among(reply["facts"], visible))
             assert shown >= self._holding(word, visible) or not self.calm
-            assert all(self._holding(found, visible) for found in _WORD.findall(reply["text"]))
+            said = self.check_messages(who, reply, word, in_block=True)
+            in_text = set(_WORD.findall(reply["text"])) - said
+            assert all(self._holding(found, visible) for found in in_text)
 
     def forget_thread(self, who):
         with self._expect(self._as(who).send("DELETE", "/v1/thread")) as response:
             places = self.model.visible(who, self.model.writable(who, "thread"))
             unlocked = [place for place in places if not self.model.live(place).content["locked"]]
-            self._finish(response, sum(map(self.model.delete, unlocked)))
+            said = self.model.said_in(who.project, who.user, who.thread) if who.user else []
+            self._finish(response, sum(map(self.model.delete, unlocked)) + self.model.drop(said))
 
     def repeat(self, write):
         """A write arrives once more, however much has happened since. The model stands still."""
@@ -283,7 +291,9 @@ class World(Reviewing):
         """Facts that are gone come back only into an empty project, or one made anew."""
         content, facts, remade = exported
         places = [place for place in self.model.records if place.project == project]
-        restores = remade != self.model.remade[project] or not any(map(self.model.live, places))
+        said = self.model.unforgotten(self.model.said_in(project))
+        empty = not (said or any(map(self.model.live, places)))
+        restores = remade != self.model.remade[project] or empty
         assert not facts or import_file(self._post, BytesIO(content), project=project).ok
         for place, revision in facts.items():
             if restores:
@@ -298,6 +308,7 @@ class World(Reviewing):
         with self._admin("DELETE", project, "") as response:
             self._finish(response, self.model.erase(project))
         self.model.remade[project] += 1
+        self.tickets = [ticket for ticket in self.tickets if ticket[0].project != project]
         self._keys.pop((project, "proposer"), None)
         for agent in [agent for owner, agent in AGENTS if owner == project]:
             self._add_agent(project, agent)
@@ -322,7 +333,7 @@ class World(Reviewing):
 
     def check_forgotten(self):
         """What the model no longer has is nowhere in the store."""
-        kept = repr((self.model.records, self.model.proposals))
+        kept = repr((self.model.records, self.model.proposals, self.model.messages))
         forgotten = [text for text in (*self.words, PART_OF_A_KEY) if text not in kept]
         assert not forgotten or not holds(self.table, *forgotten), "forgotten text is stored"
 
@@ -335,11 +346,16 @@ class World(Reviewing):
         self.check_forgotten()
 
     def _stored_facts(self):
-        return {row for row in rows(self.table) if '"version"' in row and '"key"' in row}
+        return {
+            row
+            for row in rows(self.table)
+            if re.search('"version".*"key"|"key".*"version"|"sequence"', row)
+        }
 
     def _add_agent(self, project, agent):
-        self._keys[project, agent] = self.site.agent(project, agent).key
-        self.model.agents[project, agent] = Settings()
+        talks = {"conversations": agent == "bot", "conversation_days": KEPT_DAYS}
+        self._keys[project, agent] = self.site.agent(project, agent, **talks).key
+        self.model.agents[project, agent] = Settings(**talks)
 
     def _learn_version(self, place):
         """A deletion's reply does not show the version that it made."""

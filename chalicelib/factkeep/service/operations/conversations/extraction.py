@@ -105,11 +105,11 @@ class Extractor:
         space = conversations_for(caller)
         start, end = _read_ticket(space, request.ticket)
         entries = listed_facts(request.output)
-        under_ticket = takewhile(lambda s: s.message.sequence <= end, self._learnable(space, start))
-        sources = [stored for stored in under_ticket if stored.message.role == "user"]
+        sources = list(self._users_own(space, start, end))
         tracked = self._store.progress(space)
         # A ticket from a dry run may start past messages that are not covered yet.
-        if start > tracked.progress.covered and not request.dry_run:
+        covered = tracked.progress.covered
+        if start > covered and not request.dry_run and any(self._users_own(space, covered, start)):
             raise _bad_ticket("Earlier messages have not been covered yet.")
         if sources and not request.dry_run:
             tracked = self._claim(space, end, blake2b(jsontext.encode(entries)).hexdigest()[:16])
@@ -121,6 +121,10 @@ class Extractor:
 
     def _learnable(self, space: Space, start: str) -> Iterator[StoredMessage]:
         return (s for s in self._messages.recorded(space, start) if s.message.learnable)
+
+    def _users_own(self, space: Space, start: str, end: str) -> Iterator[StoredMessage]:
+        between = takewhile(lambda s: s.message.sequence <= end, self._learnable(space, start))
+        return (stored for stored in between if stored.message.role == "user")
 
     def _claim(self, space: Space, end: str, reply: str) -> Tracked:
         """Two workers' replies would give one thing two keys, so only one of them is applied."""
