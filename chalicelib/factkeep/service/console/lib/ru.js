@@ -2,6 +2,7 @@
 import agentView from "../ru/agent-view.js";
 import agents from "../ru/agents.js";
 import common from "../ru/common.js";
+import conversations from "../ru/conversations.js";
 import errors from "../ru/errors.js";
 import factEditor from "../ru/fact-editor.js";
 import facts from "../ru/facts.js";
@@ -19,6 +20,7 @@ export default {
   ...agentView,
   ...agents,
   ...common,
+  ...conversations,
   ...errors,
   ...factEditor,
   ...facts,

@@ -11,6 +11,8 @@ import { authorName, KeyAndNote, LongText, ScopeTag, ValuePreview, valueText } f
 import { ActionStatus } from "../ui/forms.js";
 import { Icon } from "../ui/icons.js";
 import { Card, Loaded, Notice, When } from "../ui/layout.js";
+import { Messages } from "../ui/messages.js";
+import { conversationLink } from "./conversations.js";
 
 export function Facts({ who, query }) {
   const list = async (cursor, signal) =>
@@ -63,6 +65,7 @@ export function Facts({ who, query }) {
       ${
         !facts.length &&
         !cursor &&
+        !reply.messages?.length &&
         html`
           <p class="muted">${query ? t("Nothing found") : t("The agent sees no facts here.")}</p>
         `
@@ -72,6 +75,13 @@ export function Facts({ who, query }) {
         cursor &&
         html`
           <${Button} busy=${work.busy} onClick=${more}>${t("Show more")}<//>
+        `
+      }
+      ${
+        reply.messages?.length > 0 &&
+        html`
+          <h3>${t("Past messages")}</h3>
+          <${Messages} label=${t("Past messages")} messages=${reply.messages} linkTo=${conversationLink(who.user)} />
         `
       }
     `;

@@ -12,6 +12,7 @@ import { Card, Empty, Failure, Loaded, Page, Table, When } from "../ui/layout.js
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
 import { ScopeAdvice } from "../ui/reach.js";
 import { accessName, AdminOnly, mayChange } from "../ui/roles.js";
+import { ConversationSettings } from "./conversations.js";
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
@@ -302,6 +303,7 @@ function MemorySettings({ me, path, loaded }) {
               value=${limit}
               onValue=${(most) => change(() => ({ writes_per_minute: Number(most) }))}
             />
+            <${ConversationSettings} agent=${agent} change=${change} />
             <${Check}
               role="switch"
               label=${t("Refuse secrets")}

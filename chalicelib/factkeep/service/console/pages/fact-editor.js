@@ -15,6 +15,7 @@ import { Icon } from "../ui/icons.js";
 import { Loaded, Notice } from "../ui/layout.js";
 import { confirm, Dialog, toast } from "../ui/overlays.js";
 import { mayChange } from "../ui/roles.js";
+import { CitedMessages } from "./conversations.js";
 
 /** The editor for the fact that the address names. It is read again, since its row may be out of date. */
 export function OpenFact({ id, onGone, ...props }) {
@@ -226,6 +227,12 @@ export function FactEditor({ me, project, fact, start, onCurrent, onAdded, onClo
           ...${form.bind("locked")}
         />
       <//>
+      ${
+        stored?.cites &&
+        html`
+          <${CitedMessages} project=${project} fact=${stored} />
+        `
+      }
       ${
         stored &&
         html`

@@ -9,15 +9,16 @@ import { Form } from "../ui/forms.js";
 import { Card, Failure, Notice, Page, Working } from "../ui/layout.js";
 import { confirm } from "../ui/overlays.js";
 import { AdminOnly } from "../ui/roles.js";
+import { Conversations, useConversations } from "./conversations.js";
 import { Export } from "./transfer.js";
 
-export function UserDataPage({ project, params: { user = "" } }) {
+export function UserDataPage({ project, params: { user = "", thread, message } }) {
   const [typed, setTyped] = useState(user);
   // Each search reads again, even for the same id.
   const [searches, setSearches] = useState(0);
   useLayoutEffect(() => setTyped(user), [user]);
   function search() {
-    setParams({ user: typed });
+    setParams({ user: typed, thread: null, message: null });
     setSearches(searches + 1);
   }
   return html`
@@ -40,7 +41,7 @@ export function UserDataPage({ project, params: { user = "" } }) {
         user &&
         typed === user &&
         html`
-          <${User} key=${`${searches} ${user}`} project=${project} user=${user} />
+          <${User} key=${`${searches} ${user}`} project=${project} user=${user} named=${{ thread, message }} />
         `
       }
     <//>
@@ -69,14 +70,16 @@ function Erased({ deleted, revoked, found }) {
   `;
 }
 
-function User({ project, user }) {
+function User({ project, user, named }) {
   const pages = usePages(inProject(project, "facts"), "facts", { user });
   const keys = useLoad((signal) => listKeys(project, signal), [project]);
+  const talks = useConversations(project, user);
+  const talked = talks.data?.length > 0;
   const pinned = keys.data?.filter((key) => key.user === user).length ?? 0;
   const [erased, setErased] = useState(null);
   // An id may really end in a space, so the spaces go only when nothing is stored under it.
   const trimmed = trimId(user);
-  const stray = trimmed !== user && pages.empty && keys.data && !pinned && !erased;
+  const stray = trimmed !== user && pages.empty && keys.data && talks.data && !talked && !pinned && !erased;
   useLayoutEffect(() => {
     if (stray) setParams({ user: trimmed }, { replace: true });
   }, [stray]);
@@ -89,7 +92,7 @@ function User({ project, user }) {
       outcome.found ||= reply.found;
       return reply;
     }
-    const { deleted } = await untilDone(request, step).finally(() => (pages.reload(), keys.reload()));
+    const { deleted } = await untilDone(request, step).finally(() => (pages.reload(), keys.reload(), talks.reload()));
     setErased({ ...outcome, deleted });
   }
   const erase = () =>
@@ -151,7 +154,9 @@ function User({ project, user }) {
         !pages.loading &&
         !pages.error &&
         html`
-          <p role="status">${n ? found : t("This project has no records of this user. The ID must match exactly.")}</p>
+          <p role="status">
+            ${n || talked ? found : t("This project has no records of this user. The ID must match exactly.")}
+          </p>
         `
       }
       ${
@@ -161,6 +166,7 @@ function User({ project, user }) {
         `
       }
     <//>
+    <${Conversations} project=${project} user=${user} all=${talks} named=${named} />
     <div class="halves">
       <${Export} project=${project} user=${user} />
       <${AdminOnly}>
