@@ -81,11 +81,11 @@ def look(site, credentials):
     for key in seen["keys"]["keys"]:
         # Looking is a use.
         del key["last_used_at"]
-    seen["conversations"] = admin.get(f"{SHOP}/conversations", user="пётр")
-    seen["messages"] = admin.get(f"{SHOP}/conversations/messages", user="пётр", thread="chat/1")
     seen["proposals"] = admin.get(f"{SHOP}/proposals")
     seen["audit"] = admin.get("/v1/admin/audit")
     seen["usage"] = admin.get(f"{SHOP}/usage")["usage"]
+    seen["conversations"] = admin.get(f"{SHOP}/conversations", user="пётр")
+    seen["messages"] = admin.get(f"{SHOP}/conversations/messages", user="пётр", thread="chat/1")
     for one in seen[paths[0]]["facts"] + seen[paths[1]]["facts"]:
         seen[f"history of {one['key']}"] = site.admin.get(f"{SHOP}/facts/{one['id']}/history")
     for name, query in (("key", {"q": "елк"}), ("user", {"user": "иван#1"})):
