@@ -185,8 +185,11 @@ def test_the_instructions_come_in_both_languages(ivan):
     assert "anthropic" in refused(ivan.send("GET", "/v1/tools", format="claude"), 400)
 
 
-def test_the_instructions_and_schemas_stay_under_1000_tokens(node, ivans):
-    # The worst case: every scope is writable.
+def test_the_instructions_and_schemas_stay_under_1000_tokens(node, site, ivans):
+    # The worst case: every scope is writable, the shared ones after review, and messages are kept.
+    reviewed = dict.fromkeys(("project", "organization"), "propose")
+    site.agent(scopes={"thread": "write", "user": "write"} | reviewed, conversations=True)
+    assert "admin approves" in ivans.toolkit("openai").instructions
     kits = []
     for ivans.language in ("en", "ru"):
         kits += map(ivans.toolkit, FORMATS)

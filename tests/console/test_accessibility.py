@@ -10,7 +10,7 @@ LONG = "оченьдлинноеслово" * 11
 
 
 @pytest.mark.parametrize("look", [WIDE, NARROW], ids=["wide-light-ru", "narrow-dark-en"])
-def test_every_screen_passes_axe_and_fits_its_window(visit, admin, ivan, look):
+def test_every_screen_passes_axe_and_fits_its_window(visit, site, admin, ivan, look):
     ui = visit(key=None, **look)
 
     def check(ready):
@@ -49,12 +49,18 @@ def test_every_screen_passes_axe_and_fits_its_window(visit, admin, ivan, look):
         ui.choose_file("facts.csv", b"key,value,scope\n" + rows)
         check(ready)
 
+    proposer = site.agent(agent="helper", scopes={"project": "propose"}).at(LONG[:120])
+    proposer.save(LONG, LONG * 20, description=LONG)
     screens = [
         ("deleted", {}, "table.deleted"),
         ("agents", {}, ".state"),
         ("agent", {"id": "bot"}, ".scope-setting"),
         ("agent-view", {"agent": "bot", "user": LONG[:120]}, ".halves:has(.seen, .argument)"),
         ("user-data", {"user": LONG[:120]}, ".halves"),
+        ("overview", {}, ".chart"),
+        ("review", {}, ".proposals li"),
+        ("audit", {}, "table.audit"),
+        ("memory", {"agent": "bot"}, ".further"),
         ("projects", {}, "table"),
         ("keys", {}, "table.keys"),
         ("keys", {"agent": "bot"}, "dialog select"),

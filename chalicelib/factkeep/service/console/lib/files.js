@@ -1,5 +1,6 @@
 // Files in and out. The service reads and writes every format, so that each is understood in one place.
 import { admin, ApiError } from "./api.js";
+import { saveFile } from "./download.js";
 
 const ATTEMPTS = 4;
 const PART_BYTES = 2 * 2 ** 20;
@@ -151,8 +152,6 @@ export async function exportFile(path, options, { signal, onProgress }) {
     pieces.push(new Blob([decode(reply.data)]));
     onProgress((rows += reply.rows));
   } while (reply.next_cursor);
-  const href = URL.createObjectURL(new Blob(pieces, { type: reply.content_type }));
-  Object.assign(document.createElement("a"), { href, download: reply.filename }).click();
-  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+  saveFile(reply.filename, new Blob(pieces, { type: reply.content_type }));
   return rows;
 }

@@ -35,6 +35,8 @@ const actionNames = () => ({
 
 const actorName = ({ key_id, name }) => name || key_id || t("The service's operator");
 
+const setting = (name, on) => `${name}: ${on ? t("Yes") : t("No")}`;
+
 /** One of an event's details in words. What has no words here is shown as the API names it. */
 function describe([name, given]) {
   const words = {
@@ -48,6 +50,11 @@ function describe([name, given]) {
     edited: () => t("With an edited value"),
     overwrite: () => given && t("Overwrite existing records"),
     memory_enabled: () => (given ? t("Memory is on") : t("Memory is off")),
+    secrets: () => setting(t("Refuse secrets"), given === "refuse"),
+    conversations: () => setting(t("Conversations"), given),
+    conversation_days: () => `${t("Conversations")}: ${t("{n} day|{n} days", { n: given })}`,
+    thread_ttl_seconds: () =>
+      `${t("Keep new thread records")}: ${given ? t("{n} second|{n} seconds", { n: given }) : t("Until deleted")}`,
     writes_per_minute: () => `${t("Writes a minute for each user")}: ${given ?? t("No limit")}`,
     scopes: () =>
       Object.entries(given)

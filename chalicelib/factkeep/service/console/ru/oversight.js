@@ -118,13 +118,13 @@ export default {
   "Past it, the agent's saves and deletes for that user are refused until the minute ends.":
     "Сверх лимита агент до конца минуты не сможет сохранять и удалять для этого пользователя.",
   "With “Write”, the agent's changes reach every user at once. With “Propose”, they wait for an admin.":
-    "«Запись»: изменения агента сразу видят все. «С проверкой»: сначала их одобряет администратор.",
+    "«Запись»: изменения агента сразу видят все. «С\u00a0проверкой»: сначала их одобряет администратор.",
   "More filters": "Ещё фильтры",
   "Text in the value": "Текст в значении",
   "Written by": "Кем записано",
   Anyone: "Кем угодно",
-  "Any source": "Любой источник",
-  "Any type": "Любой тип",
+  "Any source": "Любой",
+  "Any type": "Любой",
   "Values are searched in project and organization records, or among one user's.":
     "По значениям ищем в записях проекта и организации либо в записях одного пользователя.",
   "Last used": "Последнее обращение",
