@@ -43,8 +43,8 @@ def relay(handler, reply):
     handler.wfile.write(reply.content)
 
 
-def fetch(route):
-    reply = httpx.get(route.request.url, headers=route.request.headers, trust_env=False)
+def fetch(url, headers):
+    reply = httpx.get(url, headers=headers, trust_env=False)
     return {"status": reply.status_code, "headers": dict(reply.headers), "body": reply.content}
 
 
@@ -168,31 +168,33 @@ def test_a_first_visit_works_where_only_ten_requests_run_at_once(visit, site, ad
     add(admin, "hours")
     with serving(SmallAccount) as gateway, ThreadPoolExecutor(64) as pool:
         ui = visit(key=None, url="about:blank")
+
         # Over HTTP/1.1 a browser asks for six files at a time. The gateway speaks HTTP/2, which has
         # no such limit, so the page's requests are passed on here as fast as it makes them.
-        waiting = []
-        ui.page.route("**/*", lambda route: waiting.append((route, pool.submit(fetch, route))))
+        def pass_on(route):
+            reply = pool.submit(fetch, route.request.url, route.request.headers)
+            while not reply.done():
+                ui.page.wait_for_timeout(20)
+            route.fulfill(**reply.result())
 
-        def pass_on_until(selector):
-            for _ in range(400):
-                for route, reply in [pair for pair in waiting if pair[1].done()]:
-                    waiting.remove((route, reply))
-                    route.fulfill(**reply.result())
-                ui.page.wait_for_timeout(50)
-                if not waiting and ui.page.locator(selector).count():
-                    return
-            pytest.fail(f"{selector} never came: {asked}")
-
-        ui.page.evaluate("url => { setTimeout(() => location.assign(url)) }", gateway)
-        pass_on_until("button[type=submit]:enabled")
+        ui.page.route("**/*", pass_on)
+        ui.page.goto(gateway)
+        assert not turned_away
         ui.sign_in(admin.key)
-        pass_on_until("tbody .key")
+        expect(ui.keys).to_have_text(["hours"])
+        ui.page.unroute_all(behavior="wait")
     assert not turned_away
     assert len({path for path in asked if path == "/" or "/console/" in path}) <= 4
 
 
 @pytest.mark.parametrize(
-    "line", ['import * as all from "./b.js";', "export let count = 0;", 'import("./b.js");']
+    "line",
+    [
+        'import * as all from "./b.js";',
+        "export let count = 0;",
+        'import("./b.js");',
+        'import { gone } from "./b.js";',
+    ],
 )
 def test_a_module_that_cannot_be_bundled_is_named(line):
     with pytest.raises(ValueError, match=r"a\.js cannot be bundled"):

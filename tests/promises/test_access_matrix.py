@@ -81,7 +81,8 @@ MATRIX = {
     f"GET {P}": (READERS, None),
     f"PUT {P}": (PROJECT, {}),
     f"DELETE {P}": (ORGANIZATION, None),
-    f"POST {P}/erase": (PROJECT, {"user": "ivan"}),
+    # A user with no pinned key: erasure would revoke it, and later rows try each key.
+    f"POST {P}/erase": (PROJECT, {"user": "petr"}),
     f"POST {P}/export": (READERS, {}),
     f"POST {P}/import": (PROJECT, _FILE),
     f"GET {P}/agents": (READERS, None),

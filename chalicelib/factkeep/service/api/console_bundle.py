@@ -32,7 +32,9 @@ def bundle_script(files: Mapping[str, str], entry: str) -> str:
         imports[name] = [_beside(name, found[3]) for found in _FROM.finditer(files[name])]
         waiting += [other for other in imports[name] if other not in imports]
     order = TopologicalSorter(imports).static_order()
-    return "const modules = {};\n" + "".join(_as_function(name, files[name]) for name in order)
+    exported: dict[str, dict[str, str]] = {}
+    functions = [_as_function(name, files[name], exported) for name in order]
+    return "const modules = {};\n" + "".join(functions)
 
 
 def _beside(name: str, link: str) -> str:
@@ -45,13 +47,16 @@ def _pairs(names: str) -> list[tuple[str, str]]:
     return [(words[0], words[-1]) for words in parts if words]
 
 
-def _as_function(name: str, source: str) -> str:
-    exports = {declared: declared for declared in _DECLARATION.findall(source)}
+def _as_function(name: str, source: str, exported: dict[str, dict[str, str]]) -> str:
+    """Adds its exports to `exported`, which has those of the modules that it imports."""
+    exports = exported[name] = {declared: declared for declared in _DECLARATION.findall(source)}
 
     def link(found: re.Match[str]) -> str:
         keyword, names, path = found.groups()
         module = f'modules["{_beside(name, path)}"]'
         pairs = _pairs(names) if names.startswith("{") else [("default", names)]
+        if missing := [there for there, _ in pairs if there not in exported[_beside(name, path)]]:
+            raise ValueError(f"The console's {name} cannot be bundled: {path} has no {missing[0]}")
         if keyword == "import":
             return (
                 f"const {{ {', '.join(f'{there}: {here}' for there, here in pairs)} }} = {module};"

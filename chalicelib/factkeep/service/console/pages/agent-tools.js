@@ -126,7 +126,8 @@ function Call({ who, agent, tool, onWrite }) {
     const needed = body.everything || body.message ? "user" : scope;
     if (!isShared(needed) && !who[needed]) throw new ApiError(400, { code: `${needed}_required` });
     if (body.everything || body.message) {
-      if (body.key) throw new ApiError(400, { field: "key", reason: "not_with_everything" });
+      const field = body.key ? "key" : scope !== "user" && body.scope && "scope";
+      if (field) throw new ApiError(400, { field, reason: "not_with_everything" });
       return null;
     }
     if (!body.key) throw new ApiError(400, { field: "key", reason: "required" });

@@ -24,14 +24,14 @@ export function FirstSteps({ project, facts, pages, onAdd }) {
     further.data === false &&
     html`
       <div class=${facts.length ? "card flush above-table" : "card flush"}>
-        <${Checklist} project=${project} onAdd=${onAdd} />
+        <${Checklist} project=${project} empty=${pages.empty} onAdd=${onAdd} />
       </div>
     `
   );
 }
 
 /** How far the project's setup has got, and the next step. */
-function Checklist({ project, onAdd }) {
+function Checklist({ project, empty, onAdd }) {
   const setup = useLoad((signal) => Promise.all([listAgents(project, signal), listKeys(project, signal)]), [project]);
   return html`
     <${Loaded} from=${setup}>
@@ -65,7 +65,7 @@ function Checklist({ project, onAdd }) {
         return html`
           <${Empty}
             icon="memory"
-            title=${t("Nothing is remembered yet")}
+            title=${empty ? t("Nothing is remembered yet") : t("This project has no records of its own yet")}
             text=${t("What your agents save will appear here.")}
           >
             <ol class="steps">

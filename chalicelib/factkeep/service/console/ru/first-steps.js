@@ -9,4 +9,5 @@ export default {
   "Open the agent": "Открыть агента",
   "Create a key": "Создать ключ",
   "Import a file": "Импортировать файл",
+  "This project has no records of its own yet": "Своих записей у проекта пока нет",
 };

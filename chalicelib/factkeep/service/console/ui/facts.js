@@ -55,10 +55,15 @@ export function authorName(author) {
     .join(", ");
 }
 
-export const LastChange = ({ fact }) => html`
-  <${When} at=${fact.updated_at} />
-  <div class="author" title=${authorName(fact.updated_by)}>${authorName(fact.updated_by)}</div>
-`;
+export function LastChange({ fact }) {
+  const author = fact.updated_by;
+  // The row names the fact's own user already.
+  const short = author?.user === fact.user ? { ...author, user: null } : author;
+  return html`
+    <${When} at=${fact.updated_at} />
+    <div class="author" title=${authorName(author)}>${authorName(short)}</div>
+  `;
+}
 
 export const ScopeTag = ({ scope, children }) => html`
   <span class=${`tag ${scope}`}>${scopeName(scope)}${children}</span>
