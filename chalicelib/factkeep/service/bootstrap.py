@@ -111,7 +111,7 @@ class Service:
         self.importer = Importer(facts, writer, self.projects, auth, audit, clock)
         self.importer.types["message"] = partial(MessageRecords, messages)
         self.exporter = Exporter(facts, messages, directory, audit, clock)
-        self.erasure = Erasure(facts, directory, auth, audit, self.usage, clock)
+        self.erasure = Erasure(facts, directory, auth, audit, self.usage, self.credentials, clock)
         self.recorder = Recorder(messages, clock)
         self.extractor = Extractor(messages, facts, writer, self.searcher, clock)
         self.conversations = ConversationBrowser(messages, self.admin_facts, audit)

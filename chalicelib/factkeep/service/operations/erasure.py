@@ -31,11 +31,12 @@ class Erasure:
         auth: Authenticator,
         audit: Audit,
         usage: Usage,
+        credentials: Credentials,
         clock: Clock,
     ) -> None:
         self._audit = audit
         self._usage = usage
-        self._credentials = Credentials(directory, auth, audit, clock)
+        self._credentials = credentials
         self._facts = facts
         self._directory = directory
         self._auth = auth
