@@ -22,6 +22,7 @@ from tests.promises.histories import KEYS, UNKNOWN, Client, record, saved_values
 from tests.support.servers import serve
 from tests.support.site import ok, refused
 from tests.support.stores import holds
+from tests.support.talk import Talk, fact, said
 
 pytestmark = pytest.mark.parametrize("store", ["sqlite"])
 ERASE = "/v1/admin/projects/default/erase"
@@ -196,7 +197,9 @@ def on_a_small_disk(folder, megabytes):
 @pytest.mark.parametrize(("megabytes", "filler"), [(4, "saves"), (12, "another program")])
 def test_a_really_full_disk_says_so_and_still_forgets(store, tmp_path, megabytes, filler):
     with on_a_small_disk(tmp_path, megabytes) as (site, disk):
-        ivan = site.agent().at("ivan", "chat")
+        ivan = Talk(site.agent(conversations=True), "ivan", "chat")
+        ivan.record("I live in Kazan", said("secret-message", id="1"), "secret-thread")
+        ivan.learn(fact("city", "Kazan", "I live in Kazan"))
         ivan.save("tip", "t" * 20_000, scope="project")
         for number in range(40):
             ivan.save(f"secret-{number}", "s" * 20_000)
@@ -211,6 +214,10 @@ def test_a_really_full_disk_says_so_and_still_forgets(store, tmp_path, megabytes
 
         assert ivan.value("secret-0") and ivan.delete("secret-0") == {"deleted": True}
         assert ivan.delete("tip", scope="project") == {"deleted": True}
+        long = {"messages": [said("x" * 20_000)] * 5}
+        refused(ivan.send("POST", "/v1/messages", long), 503, "disk_full")
+        assert ivan.delete("city")["deleted"] and ivan.tool("delete_memory", message="1").is_success
+        assert ivan.until_done("DELETE", "/v1/thread") == 1
         assert site.admin.until_done("POST", ERASE, {"user": "ivan"}) >= 39
         assert not any(b"secret-" in file.read_bytes() for file in disk.iterdir())
 

@@ -141,12 +141,12 @@ def test_the_background_embeds_so_that_a_new_instance_need_not(ivan, service, el
 def test_a_backlog_is_found_by_keywords_counted_and_handed_to_the_background(
     ivan, service, elsewhere, monkeypatch
 ):
-    ivan.record(*(f"note {n}" for n in range(60)))
+    ivan.record(*(f"note {n}" for n in range(200)))
     # Its jobs end with nothing embedded, as before a model is installed.
     assert elsewhere(ivan, loaded=None, model="off").service.maintenance.run(60)
     monkeypatch.setattr("factkeep.service.search.messages.searcher.EMBEDDING_SECONDS", 0)
     reply = ivan.list(query="helmet")
-    assert reply["pending"] > 70 and CHATS["2026-02-10"][0] in texts(reply)
+    assert reply["pending"] > 200 and CHATS["2026-02-10"][0] in texts(reply)
     assert service.maintenance.run(60) and ivan.list(query="helmet")["pending"] == 0
 
 

@@ -16,6 +16,7 @@ _COLUMNS: "Columns[Agent]" = {
     "scopes": lambda agent: " ".join(map("=".join, agent.scopes.items())) or None,
     "thread ttl": lambda agent: agent.thread_ttl_seconds and f"{agent.thread_ttl_seconds} s",
     "secrets": lambda agent: agent.secrets,
+    "conversations": lambda agent: agent.conversations and f"{agent.conversation_days} days",
     "writes a minute": lambda agent: agent.writes_per_minute,
 }
 
@@ -50,6 +51,12 @@ def register(commands: Commands) -> None:
         "--secrets", choices=("refuse", "allow"), help="passwords, card numbers and keys in saves"
     )
     change.add_argument(
+        "--conversations", action=BooleanOptionalAction, help="record and search what is said"
+    )
+    change.add_argument(
+        "--conversation-days", type=int, metavar="N", help="how long a new message is kept"
+    )
+    change.add_argument(
         "--writes-per-minute", type=int, metavar="N", help="for each user; 0 for no limit"
     )
 
@@ -78,7 +85,10 @@ def _set(admin: "Admin", options: Namespace) -> None:
     from factkeep import NotFound
 
     settings: dict[str, Any] = given(
-        options, "memory_enabled", "thread_ttl_seconds", "secrets", "writes_per_minute"
+        options,
+        "memory_enabled",
+        "thread_ttl_seconds",
+        *("secrets", "writes_per_minute", "conversations", "conversation_days"),
     )
     if options.scopes:
         try:

@@ -13,7 +13,7 @@ from factkeep.service.storage.messages import LastEntry, MessageStore, StoredMes
 from factkeep.service.storage.table import Check, Item, ItemKey, Put, Range, Write, scan, try_write
 
 _PROGRESS = "e#"
-_FORGOTTEN = "x#"
+_FORGOTTEN = "n#"
 
 
 class ExtractionProgress(Struct, frozen=True, omit_defaults=True):

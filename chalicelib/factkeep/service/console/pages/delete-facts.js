@@ -38,6 +38,7 @@ export function confirmDeletion(project, facts, table, changedMeanwhile = false)
     text: [
       facts.some((fact) => fact.scope === "organization") && t("Organization records disappear from every project."),
       shared > 0 && t("Project and organization records can be restored from “Recently deleted” for 30 days."),
+      facts.some((fact) => fact.cites) && t("The messages that a record was extracted from are deleted with it."),
     ],
     final: shared < n && (n === 1 ? t("The record is forgotten with its history. This cannot be undone.") : mixed),
     action: t("Delete"),

@@ -15,4 +15,6 @@ export default {
   "Remember conversations": "Запоминать разговоры",
   "The conversation is deleted.": "Разговор удалён.",
   "The messages have been deleted, or have expired.": "Сообщения удалены, или срок их хранения истёк.",
+  "The messages that a record was extracted from are deleted with it.":
+    "Сообщения, из которых извлечена запись, удаляются вместе с ней.",
 };

@@ -67,7 +67,11 @@ class Recall:
         )
         reply["messages"] = [found_view(found) for found in _in_order(result.found)]
         reply["pending"] = reply.get("pending", 0) + result.pending
-        if note := f"{reply.get('note', '')} {result.note}".strip():
+        note = reply.get("note", "")
+        if result.found:
+            # That was said of the facts, and must not make a model pass over the messages.
+            note = note.replace("Nothing matches", "No fact matches")
+        if note := f"{note} {result.note}".strip():
             reply["note"] = note
         return reply
 

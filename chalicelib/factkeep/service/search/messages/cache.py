@@ -17,7 +17,7 @@ from factkeep.service.storage.messages import MessageStore, StoredMessage
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 1_024
 # With more than this to embed, a search leaves them to the background and does not wait.
-_BACKLOG = 32
+_BACKLOG = 200
 _REQUEST_PAUSE_SECONDS = 10.0
 # DynamoDB can show a journal entry before the rest of its transaction, but not for this long.
 _SETTLE_SECONDS = 5.0
@@ -88,7 +88,7 @@ class MessageCache:
             self._looked_for_all = True
         if not lacking:
             return
-        seconds = embedding_seconds if len(lacking) <= _BACKLOG else embedding_seconds / 10
+        seconds = embedding_seconds if len(lacking) <= _BACKLOG else embedding_seconds / 20
         stored = self._messages.get(self._space, [entry.handle for entry in lacking[:_BACKLOG]])
         for entry in lacking[:_BACKLOG]:
             self._apply(entry.handle, stored.get(entry.handle))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from factkeep.service.search.messages.ranking import Hit
 
 READING_SECONDS = 6.0
-EMBEDDING_SECONDS = 0.5
+EMBEDDING_SECONDS = 1.0
 _MOST_STATING = 120
 _CACHE_BYTES = 8_000
 _IN_PART = "Only part of the past conversations was searched."
