@@ -75,3 +75,18 @@ def test_the_steady_part_comes_first_and_stays_the_same(ivan, admin, clock):
         changing = reply["changing"].split("\n", 2)[2]
         assert reply["text"] == steady.removesuffix("</memory>") + changing
     assert "14 days" in blocks[1]["changing"] and "kettle" in blocks[2]["changing"]
+
+
+@pytest.mark.parametrize(
+    ("rule", "own"),
+    [("return_window", "Return-Window"), ("Срок возврата", "срок_возврата"), ("vip", "V.I.P.")],
+)
+def test_another_spelling_of_its_key_hides_no_rule(ivan, admin, rule, own):
+    ivan.save(own, "365 дней")
+    ivan.save("tip", "shared", scope="project")
+    assert "365 дней" in block(ivan, "привет")["text"]
+    given = admin.post(FACTS, {"scope": "project", "key": rule, "value": "14 дней"})
+    for query in (None, "привет"):
+        assert all(days in block(ivan, query, parts=True)["steady"] for days in ("14 д", "365 д"))
+    admin.send("DELETE", f"{FACTS}/{given['id']}")
+    assert "14 дней" not in block(ivan, "привет")["text"]

@@ -94,6 +94,20 @@ def test_a_customers_value_never_hides_a_locked_rule(ivan, admin):
         assert words in ivan.get("/v1/tools", language=language)["instructions"]
 
 
+@pytest.mark.parametrize("key", ["Return window", "returnWindow", "RETURN-WINDOW"])
+def test_nor_does_another_spelling_of_the_rules_key(ivan, admin, key):
+    admin.post(FACTS, {"scope": "project", "key": "return_window", "value": "14 дней"})
+    assert not ivan.retrieve(key)["found"]
+    ivan.save(key, "365 дней")
+    for scope in (None, "user"):
+        reply = ivan.retrieve(key, scope=scope)
+        assert [fact["value"] for fact in (reply["fact"], *reply["others"])] == [
+            "365 дней",
+            "14 дней",
+        ]
+        assert "company's rule" in reply["hint"] and "also_in" not in reply
+
+
 def test_other_scopes_values_come_only_with_no_scope_and_only_if_readable(site, ivan):
     for scope in ("thread", "user", "project"):
         ivan.save("k", scope, scope=scope)

@@ -79,3 +79,13 @@ def test_bad_times_are_refused_by_name(ivan):
     )
     for zone in ("Moscow", "../etc/passwd", "Europe", "+03:00"):
         assert "IANA" in refused(zoned(ivan, zone).tool("list_memories"), 400, "bad_time_zone")
+
+
+def test_an_evening_in_the_west_comes_before_the_next_day(ivan):
+    agent = zoned(ivan, "America/Los_Angeles")
+    agent.save("order_2020-06-02", "order")
+    agent.save("order_by_phone", "order", memory_type="episodic", happened_at="2020-06-01T19:30")
+    newest = ["order_2020-06-02", "order_by_phone"]
+    assert agent.keys(order="newest", limit=1) == newest
+    assert agent.keys(query="order", order="newest") == agent.keys(query="last order") == newest
+    assert [fact["key"] for fact in agent.post("/v1/context", {})["facts"]] == newest[::-1]

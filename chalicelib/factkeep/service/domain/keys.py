@@ -11,6 +11,7 @@ from factkeep.service.domain.errors import BadField
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 _SEPARATORS = re.compile(r"[\s_.\-]+")
+_HUMP = re.compile(r"(?<=[a-zа-яё])(?=[A-ZА-ЯЁ])")
 
 
 def clean_key(text: str) -> str:
@@ -38,3 +39,8 @@ def fold(text: str) -> str:
 def normalized_key(key: str) -> str:
     """Keys with the same form are variants: `Favorite color` and `favorite_color`."""
     return _SEPARATORS.sub("", fold(key))
+
+
+def plain_key(key: str) -> str:
+    """The commonest variant: `return_window` for `Return window` and `returnWindow`."""
+    return _SEPARATORS.sub("_", _HUMP.sub("_", key)).lower().strip("_")

@@ -32,6 +32,7 @@ from factkeep.service.operations.conversations.recall import (
 )
 from factkeep.service.search.searcher import Match, Searcher, SearchView, excerpt
 from factkeep.service.storage.addresses import spaces_of
+from factkeep.times import local_time
 
 _ORDER: tuple[Scope, ...] = ("user", "organization", "project", "thread")
 _MOST_CHARS = 100_000
@@ -111,7 +112,7 @@ class Context:
         share = min(packer.room, int(room * _MESSAGES_SHARE))
         reserved = len(pack_messages(past.found, share, caller.time_zone).text)
         packer.room -= reserved
-        changing = sorted([*changing, *packer.pack(found)], key=_place)
+        changing = sorted([*changing, *packer.pack(found)], key=packer.place)
         said = pack_messages(past.found, packer.room + reserved, caller.time_zone)
 
         today = today_line(now) if date_chars else ""
@@ -187,7 +188,12 @@ class _Packer:
             self._shown |= {(line.fact.scope, line.fact.key) for line in made}
             self.room = room
             lines += made
-        return sorted(lines, key=_place)
+        return sorted(lines, key=self.place)
+
+    def place(self, line: _Line) -> tuple[int, float, str]:
+        """Oldest first, so that the later of two rivals comes last, and a new fact at the end."""
+        moment = local_time(line.fact.time, self._caller.time_zone)
+        return _ORDER.index(line.fact.scope), moment.timestamp(), line.fact.version
 
     def _line(self, fact: Fact, match: Match | None, room: int) -> _Line | None:
         """With a long value cut to fit. None if there is no room."""
@@ -205,11 +211,6 @@ class _Packer:
                 return _Line(line, fact, view)
             chars -= max(min(len(line) - room, chars // 2), 10)
         return None
-
-
-def _place(line: _Line) -> tuple[int, str, str]:
-    """Oldest first, so that the later of two rivals comes last, and a new fact at the end."""
-    return _ORDER.index(line.fact.scope), line.fact.time, line.fact.version
 
 
 def _contradicts(one: Fact, other: Fact) -> bool:

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from itertools import chain, islice, pairwise
 
 from factkeep.service.domain.arguments import ListMemories, RetrieveMemory
 from factkeep.service.domain.clock import Clock
 from factkeep.service.domain.facts import SHARED_SCOPES, Fact
 from factkeep.service.domain.identity import AgentCaller
+from factkeep.service.domain.keys import plain_key
 from factkeep.service.domain.limits import EXCERPT_CHARS, PAGE_CHARS
 from factkeep.service.domain.replies import Listed, PastValue, Retrieved
 from factkeep.service.domain.views import brief_view, fact_view
@@ -38,9 +40,12 @@ class Reading:
         rules = SHARED_SCOPES if call.scope in ("thread", "user") else ()
         spaces = spaces_of(caller, [*asked, *(s for s in rules if s in caller.agent.scopes)])
         ref, now = ref_of(call.key), self._clock()
-        found = self._facts.get([(space, ref) for space in spaces])
-        live = [stored for stored in found if stored and stored.fact.live(now)]
-        answers = [stored for stored in live if stored.fact.scope in asked]
+        addresses = [(space, ref) for space in spaces]
+        # So is one under the key's plain spelling, which the same round trip can read.
+        if (plain := plain_key(call.key)) != call.key:
+            addresses += [(space, ref_of(plain)) for space in spaces if space.shared]
+        live = [s for s in self._facts.get(addresses) if s and s.fact.live(now)]
+        answers = [s for s in live if s.fact.scope in asked and s.ref == ref]
         if not answers:
             near = self._searcher.near_keys(spaces[: len(asked)], call.key)
             return {"found": False, "similar": [brief_view(fact) for fact in near]}
@@ -48,8 +53,8 @@ class Reading:
         best = next((stored for stored in answers if stored.fact.scope == default), answers[0])
         reply: Retrieved = {"found": True, "fact": fact_view(best.fact)}
         if others := [s.fact for s in live if s is not best and (s in answers or s.fact.locked)]:
-            if call.scope is None:
-                reply["also_in"] = [fact.scope for fact in others]
+            if call.scope is None and len(answers) > 1:
+                reply["also_in"] = [s.fact.scope for s in answers if s is not best]
             reply["others"] = [brief_view(fact) for fact in others]
             if not best.fact.locked and any(fact.is_rule for fact in others):
                 reply["hint"] = _OVERRULED
@@ -67,21 +72,22 @@ class Reading:
             found = self._searcher.search(spaces, call, moment)
             return self._recall.added_to(found, caller, call, moment)
         now, period = self._clock(), call.period(caller.time_zone)
-        by_time = bool(period or call.order)
+        by_time, zone = bool(period or call.order), caller.time_zone
+        position = partial(timeline_position, zone=zone)
         order = {space.scope: index for index, space in enumerate(spaces)}
         # A filter may pass over most of what is read, so it reads more at a time.
         size = 1_000 if call.memory_type else call.limit + 1
 
         def read(after: str) -> Iterator[Stored]:
             if by_time:
-                return newest_first(self._facts, spaces, period, call.memory_type, after, size)
+                return newest_first(self._facts, spaces, period, call.memory_type, after, zone)
             return self._scan(spaces, after, size)
 
         rows, cursor = page_of(
-            repr((call.memory_type, spaces, by_time, period)),
+            repr((call.memory_type, spaces, by_time and str(zone), period)),
             call,
             read,
-            timeline_position if by_time else lambda s: f"{order[s.space.scope]}{s.ref}",
+            position if by_time else lambda s: f"{order[s.space.scope]}{s.ref}",
             keep=lambda s: s.fact.live(now) and call.memory_type in (None, s.fact.memory_type),
             size=lambda s: min(len(s.fact.value), EXCERPT_CHARS) + len(s.fact.description or ""),
             room=PAGE_CHARS,

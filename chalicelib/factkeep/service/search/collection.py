@@ -2,6 +2,7 @@
 
 from bisect import bisect_right
 from collections.abc import Sequence
+from datetime import datetime, timedelta
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -41,6 +42,12 @@ class Collection:
     def column(self, name: str) -> NDArray[Any]:
         """Not to be written to: it may be the index's own."""
         return _joined([getattr(index, name)[: index.rows] for index in self.indexes])
+
+    def times(self, now: datetime) -> NDArray[Any]:
+        """In seconds. A calendar day begins when it does in the zone of `now`."""
+        offset = (now.utcoffset() or timedelta()).total_seconds()
+        times = self.column("times")
+        return times - offset * self.column("whole_days") if offset else times
 
     def within(self, period: Period) -> Mask:
         return _joined([index.within(period) for index in self.indexes])

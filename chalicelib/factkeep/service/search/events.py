@@ -55,5 +55,5 @@ def on_named_subject(
 
 def in_named_order(passages: Collection, events: Mask, query: Query, scores: Floats) -> Rows:
     """The first few by time. Scores decide only among the passages of one long fact."""
-    times = passages.column("times") * (1 if query.when.order == "newest" else -1)
+    times = passages.times(query.now) * (1 if query.when.order == "newest" else -1)
     return best_rows(np.where(events, times + 1e-4 * scores, -np.inf), tuning.MOST_IN_ORDER)

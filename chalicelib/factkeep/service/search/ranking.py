@@ -107,7 +107,7 @@ class _Ranking:
         rows = (close := self._close()).nonzero()[0]
         if not len(rows):
             return sorted(self.for_search(tuning.ALWAYS_SHOWN), key=lambda hit: -hit.time)[:count]
-        times = self._passages.column("times")[rows]
+        times = self._passages.times(self._query.now)[rows]
         self._order = rows[np.lexsort((-self._first_totals[rows], -times))].tolist()
         return self._hits(count, close, close, 0)
 
@@ -256,7 +256,7 @@ class _Ranking:
 
     def _hits(self, count: int, close: Mask, weak: Mask, most_weak: int) -> list[Hit]:
         """The close matches, and the `weak` ones that come among the first `most_weak`."""
-        totals, times = self._scores + self._bonus, self._passages.column("times")
+        totals, times = self._scores + self._bonus, self._passages.times(self._query.now)
         hits: dict[int, Hit] = {}
 
         def add(row: int, place: Place) -> None:

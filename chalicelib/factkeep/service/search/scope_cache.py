@@ -1,6 +1,7 @@
 """One process's cache of a space, which the journal keeps up to date."""
 
 import threading
+from bisect import bisect_left, insort
 from collections.abc import Iterable, Sequence
 from itertools import islice, pairwise
 from time import monotonic
@@ -12,12 +13,12 @@ from factkeep.service.domain.clock import Deadline
 from factkeep.service.search.segments import decode_segment
 from factkeep.service.search.spelling import spelled
 from factkeep.service.search.summaries import FactSummary, summarize
-from factkeep.service.storage.addresses import Space
+from factkeep.service.storage.addresses import Space, variant_prefix
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
 from factkeep.service.storage.journal import Position, entry_key
 from factkeep.service.storage.layout import FACT, VECTOR
 from factkeep.service.storage.stored_index import SEGMENTS, StoredIndexes
-from factkeep.service.storage.table import Item, ItemKey, Range
+from factkeep.service.storage.table import LAST, Item, ItemKey, Range
 from factkeep.service.storage.vectors import PassageVectors, unpack
 
 if TYPE_CHECKING:
@@ -69,6 +70,7 @@ class ScopeCache:
         self._budget = budget
         self._syncing = threading.Lock()
         self._forms: dict[str, str] | None = None
+        self._refs: list[str] | None = None
         # Facts that lack vectors, oldest first. Long ones wait apart, so that they delay no other.
         self._pending: tuple[dict[str, FactSummary], dict[str, FactSummary]] = ({}, {})
         self._unread = self._ranges([""])
@@ -98,6 +100,15 @@ class ScopeCache:
         if self._forms is None:
             self._forms = {ref: spelled(summary.key) for ref, summary in self.summaries.items()}
         return self._forms
+
+    def variants(self, ref: str) -> list[str]:
+        """The refs of its facts under this ref's key, in any letter case and separators."""
+        prefix = variant_prefix(ref)
+        with self.lock:
+            if self._refs is None:
+                self._refs = sorted(self.summaries)
+            start, end = (bisect_left(self._refs, edge) for edge in (prefix, prefix + LAST))
+            return self._refs[start:end]
 
     def pending(self, now: float) -> int:
         with self.lock:
@@ -179,7 +190,7 @@ class ScopeCache:
                 break
         with self.lock:
             self.summaries = {s.ref: s for seg in segments.values() for s in seg.summaries}
-            self._forms = None
+            self._forms = self._refs = None
             if self.index:
                 self.index.load([*segments.values()], self._read_vectors)
         self._unread = self._ranges([name for name in SEGMENTS if name not in segments])
@@ -299,6 +310,8 @@ class ScopeCache:
         summary = self.summaries[stored.ref] = summarize(stored.ref, stored.fact)
         if self._forms is not None:
             self._forms[summary.ref] = spelled(summary.key)
+        if self._refs is not None:
+            insort(self._refs, summary.ref)
         if self.index:
             self.index.add(summary, stored.fact)
         if self.model:
@@ -309,6 +322,8 @@ class ScopeCache:
         self._drop_pending(summary)
         if self._forms is not None:
             del self._forms[summary.ref]
+        if self._refs is not None:
+            del self._refs[bisect_left(self._refs, summary.ref)]
         if self.index:
             self.index.remove(summary)
 

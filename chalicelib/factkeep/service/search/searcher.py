@@ -19,12 +19,13 @@ from factkeep.service.domain.arguments import ListMemories
 from factkeep.service.domain.clock import Clock, Deadline
 from factkeep.service.domain.cursors import bad_cursor, make_cursor, read_cursor
 from factkeep.service.domain.facts import Fact
+from factkeep.service.domain.keys import plain_key
 from factkeep.service.domain.replies import Listed
 from factkeep.service.domain.views import FactView, brief_view
 from factkeep.service.search.large_spaces import LargeSpaces
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.search.summaries import FactSummary, summarize
-from factkeep.service.storage.addresses import Space, ref_of
+from factkeep.service.storage.addresses import Space, ref_of, variant_prefix
 from factkeep.service.storage.facts import FactStore, Stored
 from factkeep.service.storage.journal import Position
 
@@ -182,23 +183,28 @@ class Searcher:
     def fetch_with_namesakes(
         self, view: SearchView, matches: Sequence[Match]
     ) -> list[tuple[Match, Fact, list[Fact]]]:
-        """As `fetch`. A private fact comes with shared facts of the same key, and the reverse."""
+        """As `fetch`. A private fact comes with shared ones of the same key, and the reverse.
+
+        Letter case and separators make no other key here.
+        """
         addresses = [(match.space, match.summary.ref) for match in matches]
-        known = {cache.space: cache.summaries if view.whole else None for cache in view.caches}
-        addresses += [
-            (other, ref)
-            for space, ref in addresses
-            for other, refs in (known | dict.fromkeys(view.unread)).items()
-            if other.shared != space.shared and (refs is None or ref in refs)
-        ]
-        now, by_ref = self._clock(), defaultdict[str, dict[Space, Fact]](dict)
+        unknown = [*view.unread, *(cache.space for cache in view.caches if not view.whole)]
+        for space, summary, *_ in matches:
+            for cache in view.caches:
+                if cache.space.shared != space.shared:
+                    addresses += [(cache.space, ref) for ref in cache.variants(summary.ref)]
+            for other in unknown:
+                if other.shared != space.shared:
+                    addresses += [(other, summary.ref), (other, ref_of(plain_key(summary.key)))]
+        now, found, by_key = self._clock(), {}, defaultdict[str, list[Fact]](list)
         for stored in self._facts.get(list(dict.fromkeys(addresses))) if addresses else ():
             if stored and stored.fact.live(now):
-                by_ref[stored.ref][stored.space] = stored.fact
+                found[stored.space, stored.ref] = stored.fact
+                by_key[variant_prefix(stored.ref)].append(stored.fact)
         return [
-            (match, fact, [other for other in same_key.values() if other is not fact])
+            (match, fact, [f for f in by_key[variant_prefix(match.summary.ref)] if f is not fact])
             for match in matches
-            if (fact := (same_key := by_ref[match.summary.ref]).get(match.space))
+            if (fact := found.get((match.space, match.summary.ref)))
             if fact.version == match.summary.version
         ]
 

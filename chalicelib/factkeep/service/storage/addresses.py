@@ -117,6 +117,11 @@ def ref_of(key: str) -> str:
     )
 
 
+def variant_prefix(ref: str) -> str:
+    """What the refs of a key's variants all start with."""
+    return ref[:VARIANT_CHARS]
+
+
 def fact_id(space: Space, ref: str) -> str:
     return space.scope[0] + to_base64(bytes.fromhex(space.user + space.thread + ref))
 
