@@ -23,7 +23,7 @@ import sys
 def watch(event, arguments):
     if event in ("socket.connect", "socket.sendto", "socket.getaddrinfo"):
         host, port = arguments[:2] if event == "socket.getaddrinfo" else arguments[-1][:2]
-        print(f"reached {host}:{port}", file=sys.stderr)
+        sys.stderr.write(f"reached {host}:{port}\\n")
         if host != "127.0.0.1":
             raise OSError("not loopback")
 
