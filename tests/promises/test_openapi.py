@@ -1,5 +1,6 @@
 """Schemathesis sends what the OpenAPI document allows and forbids, and checks every reply."""
 
+from base64 import b64encode
 from collections import defaultdict
 
 import pytest
@@ -34,7 +35,7 @@ def test_no_call_gets_a_500_or_a_reply_that_the_document_does_not_describe(site,
     statuses = defaultdict(set)
 
     def explore(operation):
-        agent = site.agent("shop").at("ivan", "chat-1")
+        agent = site.agent("shop", conversations=True).at("ivan", "chat-1")
         for scope in ("thread", "user", "project"):
             first = agent.save("k", "Иван", scope=scope, ttl_seconds=600)["fact"]
             agent.save("k", {"a": [1.0]}, scope=scope, description="A note")
@@ -48,14 +49,19 @@ def test_no_call_gets_a_500_or_a_reply_that_the_document_does_not_describe(site,
         if "/proposals" in operation.path:
             site.agent("shop", "proposer", {"project": "propose"}).save(key["id"], {"a": 1})
             existing["id"] = admin.get("/v1/admin/projects/shop/proposals")["proposals"][0]["id"]
+        said = {"messages": [{"role": "user", "content": f"Я живу в доме {key['id']}"}]}
+        agent.post("/v1/messages", said)
+        ticket = agent.post("/v1/extractions", {})["ticket"]
         # What random text would never hit.
         working = {
             "restore_fact": {"version": first["version"]},
             "delete_memory": {"key": "k"},
             "create_key": {"role": "admin"},
             "create_fact": {"scope": "project", "key": "new", "value": 1},
-            "import_facts": {"size": 9},
-            "import_all": {"size": 9},
+            "import_facts": {"records": [{"scope": "project", "key": "imported", "value": 1}]},
+            "read_file": {"data": b64encode(b"key,value\na,1\n").decode()},
+            "record_messages": said,
+            "apply_extraction": {"ticket": ticket, "output": {"facts": []}},
         }.get(operation.definition.raw["operationId"])
 
         def call(case, real):
