@@ -198,7 +198,7 @@ def on_a_small_disk(folder, megabytes):
 def test_a_really_full_disk_says_so_and_still_forgets(store, tmp_path, megabytes, filler):
     with on_a_small_disk(tmp_path, megabytes) as (site, disk):
         ivan = Talk(site.agent(conversations=True), "ivan", "chat")
-        ivan.record("I live in Kazan", said("secret-message", id="1"), "secret-thread")
+        ivan.record("I live in Kazan", said("secret-message", id="1"), "secret-thread in Kazan")
         ivan.learn(fact("city", "Kazan", "I live in Kazan"))
         ivan.save("tip", "t" * 20_000, scope="project")
         for number in range(40):

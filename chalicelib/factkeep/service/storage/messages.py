@@ -5,7 +5,7 @@ is also the list of the messages in the order of their recording, which embeddin
 each work through.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -135,23 +135,22 @@ class MessageStore:
 
     def forget(self, space: Space, handles: Sequence[str]) -> int:
         """Each leaves an empty item until it would have expired, so its id stays taken."""
-
-        def blank(stored: StoredMessage, version: str) -> list[Write]:
-            item = replace(_item(space, stored.handle, stored.message, version), body=b"")
-            return [Put(item, stored.ver), Delete(space.vector_key(stored.handle))]
-
-        if forgotten := self._change(space, handles, blank):
+        batches = (handles[start : start + AT_ONCE] for start in range(0, len(handles), AT_ONCE))
+        if forgotten := sum(self._forget(space, batch) for batch in batches):
             self.table.scrub()
         return forgotten
 
     def withhold(self, space: Space, handles: Sequence[str]) -> None:
-        """From now on, extraction passes these messages over."""
-
-        def marked(stored: StoredMessage, version: str) -> list[Write]:
-            message = replace(stored.message, learnable=False)
-            return [Put(_item(space, stored.handle, message, version), stored.ver)]
-
-        self._change(space, handles, marked)
+        """From now on, extraction passes these messages over. Search sees no change."""
+        for _ in attempts():
+            writes = []
+            for handle, message, ver in self.get(space, handles).values():
+                if message.learnable:
+                    item = _item(space, handle, replace(message, learnable=False), f"{ver}w")
+                    writes.append([Put(item, ver)])
+            if all(self.table.write_each(writes)):
+                return
+        raise Busy
 
     def forget_thread(self, space: Space, thread: str) -> Iterator[int]:
         """Yields how many each step removed. The thread's ids are free again afterwards."""
@@ -207,26 +206,19 @@ class MessageStore:
         items = ((handle, found.get(space.record_key(handle))) for handle in handles)
         return {h: i.ver if i else None for h, i in items if i is None or (i.ttl or 0) <= now}
 
-    def _change(
-        self,
-        space: Space,
-        handles: Sequence[str],
-        writes_for: Callable[[StoredMessage, str], list[Write]],
-    ) -> int:
-        changed = 0
-        for start in range(0, len(handles), AT_ONCE):
-            for _ in attempts():
-                if not (found := self.get(space, handles[start : start + AT_ONCE])):
-                    break
-                last = self.last_entry(space)
-                version = self.next_version(last)
-                writes = [write for one in found.values() for write in writes_for(one, version)]
-                if self._commit(space, list(found), version, last.ttl if last else 0, writes):
-                    changed += len(found)
-                    break
-            else:
-                raise Busy
-        return changed
+    def _forget(self, space: Space, handles: Sequence[str]) -> int:
+        for _ in attempts():
+            if not (found := self.get(space, handles)):
+                return 0
+            last = self.last_entry(space)
+            version = self.next_version(last)
+            writes: list[Write] = []
+            for handle, message, ver in found.values():
+                blank = replace(_item(space, handle, message, version), body=b"")
+                writes += Put(blank, ver), Delete(space.vector_key(handle))
+            if self._commit(space, list(found), version, last.ttl if last else 0, writes):
+                return len(found)
+        raise Busy
 
     def _commit(
         self, space: Space, handles: Sequence[str], version: str, ttl: int, writes: Sequence[Write]
