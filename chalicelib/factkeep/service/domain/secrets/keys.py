@@ -16,7 +16,10 @@ _KNOWN = re.compile(
       | [sr]k_(?:live|test)_\w{16,} | whsec_\w{24,}     # Stripe
       | (?:AKIA|ASIA)[A-Z0-9]{16}\b                     # AWS
       | gh[pousr]_\w{30,} | github_pat_\w{22,} | glpat-[\w-]{20,}
-      | xox[abeprs]-[\w-]{10,} | hooks\.slack\.com/services/[\w/]{20,}
+      | (?:xox[abeprs]|xapp-\d)-[\w-]{10,} | hooks\.slack\.com/services/[\w/]{20,}
+      | discord\.com/api/webhooks/\d+/[\w-]{20,}
+      | (?:do[por]_v1|shp(?:at|ss|ca)|lsv2_[a-z]{2}|dckr_pat|ntn|r8)_(?=[\w-]{0,30}?\d)[\w-]{25,}
+      | (?:pplx|tvly(?:-dev|-prod)?)-[A-Za-z0-9]{30,} | hvs\.[\w-]{24,}
       | AIza[\w-]{35} | ya29\.[\w-]{20,} | GOCSPX-[\w-]{20,}
       | (?:hf|npm|gsk)_[A-Za-z0-9]{30,} | xai-[A-Za-z0-9]{30,} | pypi-AgE[\w-]{40,}
       | SG\.[\w-]{20,30}\.[\w-]{20,}                    # SendGrid
@@ -27,9 +30,17 @@ _KNOWN = re.compile(
     re.VERBOSE | re.ASCII,
 )
 _LABELLED = re.compile(
-    r"(?:(?:api|secret|access|private)[ _-]?(?:key|token|ключ)|(?:auth|bot|refresh)[ _-]?token"
-    r"|(?:client|app)[ _-]?secret|bearer|ключ[ _-]api|(?:секретный|приватный)[ _]ключ"
-    r"|токен[ _]доступа)(?:[\s\"':=—-]|is\b){1,6}([A-Za-z0-9][A-Za-z0-9_/+=.-]{15,})",
+    r"(?:(?:api|secret|access|private|account)[ _-]?(?:key|token|ключ)"
+    r"|(?:auth|bot|refresh)[ _-]?token|(?:client|app)[ _-]?secret|bearer|authorization: basic"
+    r"|ключ[ _-]api|(?:секретный|приватный)[ _]ключ|токен[ _]доступа)"
+    r"(?:[\s\"':=—-]|is\b){1,6}([A-Za-z0-9][A-Za-z0-9_/+=.-]{15,})",
+    re.IGNORECASE,
+)
+# A vaguer label, or one that says what the key is for, counts only before unbroken random text.
+_LOOSELY_LABELLED = re.compile(
+    r"(?:api[ _-]?(?:key|ключ)|(?<!page[ _])(?<!next[ _])(?<!page)token|secret|токен)"
+    r"(?:[ _](?!id|name|hash|address|contract|адрес)[^\W_]{1,20}+){0,3}?"
+    r"(?:[\"']? ?[:=—] ?| is )[\"']?(?!0x)([A-Za-z0-9/+]{24,}+=*)(?![\w.-]\w)",
     re.IGNORECASE,
 )
 _LONG_RUN = re.compile(r"[A-Za-z0-9_/+=.-]{15}")
@@ -45,4 +56,5 @@ def find_api_keys(text: str) -> Iterator[Span]:
     if not _LONG_RUN.search(text):
         return
     yield from (found.span() for found in _KNOWN.finditer(text))
-    yield from (f.span(1) for f in _LABELLED.finditer(text) if _RANDOM.search(f[1][:200]))
+    for pattern in (_LABELLED, _LOOSELY_LABELLED):
+        yield from (f.span(1) for f in pattern.finditer(text) if _RANDOM.search(f[1][:200]))
