@@ -24,7 +24,9 @@ PLACEHOLDERS = [
         "tg:undefined",
         '"null"',
     ),
-    *(" ", "\t", "\u200b", "%s", "{}"),
+    *(" ", "\t", "\u200b", "%s", "{}", "\u200e"),
+    *("user_null", "null-null", "chat-id-null", "(none)", "Optional.empty", "auth0|undefined"),
+    *("{ user_id }", "{user-id}", "$(USER_ID)", "$user.id", "<id пользователя>", "[[user]]"),
 ]
 REAL = ["0", "Nan", "Nil", "dev_null", "nonesuch", "null@example.com", "<1@mail.example>", "иван"]
 REAL += ["{550e8400-e29b-41d4-a716-446655440000}", "$RCAnonymousID:8f3a", "$Rqnc-F-dvnEYJTy"]

@@ -69,13 +69,18 @@ def test_a_list_is_as_sure_as_its_least_sure_item_and_keeps_to_the_size_limit(iv
     refused(ivan.tool("save_memory", key="big", value="b" * 100_000, append=True), 413)
 
 
-@pytest.mark.parametrize("blank", ["", "  ", "\n\t", "\u00a0", "\u200b "])
+@pytest.mark.parametrize("blank", ["", "  ", "\n\t", "\u00a0", "\u200b ", "\u200e\u2800\x00"])
 def test_a_blank_value_overwrites_nothing_unless_the_version_is_named(ivan, blank):
     version = ivan.save("allergy", "penicillin")["fact"]["version"]
     for more in ({}, {"append": True}):
         error = refused(ivan.tool("save_memory", key="allergy", value=blank, **more), 400)
         assert "delete_memory" in error and ivan.value("allergy") == "penicillin"
     assert ivan.save("allergy", blank, expected_version=version)["status"] == "updated"
+
+
+def test_no_blank_item_joins_a_list(ivan):
+    ivan.save("allergies", " ")
+    assert ivan.save("allergies", ["nuts", "", None], append=True)["fact"]["value"] == ["nuts"]
 
 
 def test_a_customers_value_never_hides_a_locked_rule(ivan, admin):

@@ -1,22 +1,28 @@
 """Ids that a caller's bug produces. Everyone behind that caller would share one memory."""
 
 import re
+from unicodedata import category
 
 _NULL = re.compile(
-    r"(?i:undefined|null|none|<nil>|\(null\)|<no value>)|nil|nan|NaN"
+    r"(?i:undefined|null|none|nullptr|[(<\[](?:nil|null|none)[)>\]]|<no value>)|nil|nan|NaN"
+    r"|Optional\.empty|%!s\(.*\)"
     # After a prefix, as in `tg:undefined`. `dev_null` may be a real name.
-    r"|.*(?:[-_:/ ](?:undefined|None)|:null|\[object \w+\].*)"
+    r"|.*(?:[-_:/ |#](?:undefined|None)|[:|#]null|\[object \w+\].*)"
+    r"|(?i:(?:user|customer|client|thread|chat|session|conversation|tg|id|null)[-_/ ])+null"
 )
 # The names hold no digits, which lets a GUID in braces and a Matrix id pass.
+_NAME = r"(?:[^\W\d]|[ .-])"
 _TEMPLATE = re.compile(
-    r"\{\{.*\}\}|[$#]\{.*\}|<%.*%>|\{[A-Za-z_.]*\}|\{\d\}|%\(\w+\)s|^%[sd]$"
-    r"|^(?:\$[A-Z_]+|\$[a-z_]+[iI]d|%[A-Za-z_]+%|<[A-Za-z_ -]+>)$"
+    rf"\{{\{{.*\}}\}}|[$#]\{{.*\}}|<%.*%>|\{{%.*%\}}|\{{(?:{_NAME}*|\d)\}}|%\(\w+\)s|\$\({_NAME}+\)"
+    rf"|^(?:%[sd]|\$[A-Z_]+|\$[A-Za-z_.]+[iI][dD]|%[A-Za-z_]+%|<{_NAME}+>|\[\[{_NAME}+\]\])$"
 )
-_INVISIBLE = "\u200b\u200c\u200d\u2060\ufeff"
+# Controls, formatting and accents show nothing by themselves. Nor do these letters and signs.
+_UNSEEN_KINDS = ("Cc", "Cf", "Mn")
+_UNSEEN = "\u115f\u1160\u2800\u3164\uffa0"
 
 
 def is_blank(text: str) -> bool:
-    return not "".join(text.split()).strip(_INVISIBLE)
+    return all(c.isspace() or c in _UNSEEN or category(c) in _UNSEEN_KINDS for c in text)
 
 
 def check_real_id(text: str) -> str:

@@ -50,11 +50,12 @@ def is_blank_value(value: Raw) -> bool:
 
 def appended(current: Raw | None, added: Raw) -> Raw:
     """The list with the new items. Where all are there already, `current` as it is."""
-    items = [] if current is None else _items(current)
+    items = [] if current is None or is_blank_value(current) else _items(current)
     known = {_identity(item) for item in items}
     new: dict[object, Any] = {}
     for item in _items(added):
-        new.setdefault(_identity(item), item)
+        if item is not None and not (isinstance(item, str) and is_blank(item)):
+            new.setdefault(_identity(item), item)
     fresh = [item for identity, item in new.items() if identity not in known]
     return make_value(items + fresh) if fresh or current is None else current
 

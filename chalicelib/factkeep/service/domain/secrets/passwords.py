@@ -24,7 +24,8 @@ _STATED = re.compile(
 )
 # A number after "the password for account" names the account.
 _BARE = re.compile(
-    r"(?: (?:for|от|для|к|у)(?: (?!account|user|id\b|аккаунт|учет|учёт|лицев)[\w@.-]{1,30}+){1,2}?)?"
+    r"(?: (?:for|от|для|к|у)"
+    r"(?: (?!account|user|id\b|аккаунт|учет|учёт|лицев)[\w@.-]{1,30}+){1,2}?)?"
     r"(?P<to>(?: changed| (?:re)?set| измен[её]н| смен[её]н)? (?:to|на))?"
     r" (?P<token>(?=\S{0,60}?\d)\S{4,128})",
     re.IGNORECASE,
