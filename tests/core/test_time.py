@@ -2,6 +2,7 @@
 
 import pytest
 
+from factkeep.service.domain.dates import date_in_key
 from tests.support.site import refused
 
 
@@ -15,6 +16,11 @@ def zoned(agent, zone):
         ("order_2030-01-31", None, "2030-01-31T00:00:00"),
         ("заказ 9.11.2026, чайник", None, "2026-11-09T00:00:00"),
         ("visit_2026_02_30_2026_03_01", None, "2026-03-01T00:00:00"),
+        *(
+            (f"order_{day}_kettle", None, "2030-01-31T00:00:00")
+            for day in ("20300131", "2030-1-31", "31_01_2030", "01/31/2030", "jan_31_2030")
+        ),
+        ("Заказ 9 Ноября 2026", None, "2026-11-09T00:00:00"),
         ("order_2030-01-31", "2029-12-01", "2029-12-01T00:00:00"),
         ("call", "2026-05-01T12:30", "2026-05-01T09:30:00"),
         ("call", "2026-05-01 12:30:00+01:00", "2026-05-01T11:30:00"),
@@ -24,6 +30,13 @@ def zoned(agent, zone):
 def test_an_events_time_is_given_or_in_its_key(ivan, key, given, expected):
     fact = zoned(ivan, "Europe/Moscow").save(key, 1, happened_at=given)["fact"]
     assert fact["happened_at"] == f"{expected}.000000Z"
+
+
+@pytest.mark.parametrize(
+    "key", ["call_01-02-2030", "id_a20300131f", "sku_203001310", "omar_3_2030"]
+)
+def test_what_may_be_no_date_is_not_taken_for_one(key):
+    assert date_in_key(key) is None
 
 
 def test_an_events_time_outlasts_an_edit_and_another_facts_does_not(ivan):

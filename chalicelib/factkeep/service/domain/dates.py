@@ -1,6 +1,7 @@
 """Dates and times as callers give them: in arguments, in keys, and by their time zone."""
 
 import re
+from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta, tzinfo
 from math import inf
 from typing import NamedTuple
@@ -12,10 +13,28 @@ from factkeep.times import WHOLE_DAY, local_time
 
 FIRST_YEAR, LAST_YEAR = 1000, 9000
 _TICK = timedelta(microseconds=1)
-# 01/02/2030 is left alone, since either number could be the month.
-_IN_KEY = re.compile(
-    r"(?<!\d)(?:((?:19|20)\d\d)([-_./])(\d\d)\2(\d\d)|(\d\d?)\.(\d\d)\.((?:19|20)\d\d))(?!\d)"
-)
+_YEAR = r"(?:19|20)\d\d"
+_MONTHS = """
+    jan(?:uary)?|янв(?:аря)? feb(?:ruary)?|фев(?:раля)? mar(?:ch)?|мар(?:та)? apr(?:il)?|апр(?:еля)?
+    may|мая june?|июня? july?|июля? aug(?:ust)?|авг(?:уста)? sep(?:t|tember)?|сен(?:тября)?
+    oct(?:ober)?|окт(?:ября)? nov(?:ember)?|ноя(?:бря)? dec(?:ember)?|дек(?:абря)?
+""".split()  # noqa: SIM905
+_NAMED = rf"(?<![^\W\d_])(?P<name>{'|'.join(_MONTHS)})"
+_HAS_YEAR = re.compile(_YEAR)
+_IN_KEY = [
+    re.compile(rf"(?<!\d){form}(?!\d)", re.IGNORECASE)
+    for form in (
+        rf"(?P<year>{_YEAR})([-_./])(?P<month>\d\d)\2(?P<day>\d\d)",
+        rf"(?P<day>\d\d?)\.(?P<month>\d\d)\.(?P<year>{_YEAR})",
+        rf"(?P<year>{_YEAR})-(?P<month>\d\d?)-(?P<day>\d\d?)",
+        # 01/02/2030 is left alone, since either number could be the month.
+        rf"(?P<day>1[3-9]|[23]\d)([-_/])(?P<month>\d\d)\2(?P<year>{_YEAR})",
+        rf"(?P<month>\d\d)([-_/])(?P<day>1[3-9]|[23]\d)\2(?P<year>{_YEAR})",
+        rf"(?<![^\W_])(?P<year>{_YEAR})(?P<month>\d\d)(?P<day>\d\d)(?![^\W_t])",
+        rf"(?P<day>\d\d?)[-_. ]?{_NAMED}[-_. ]?(?P<year>{_YEAR})",
+        rf"{_NAMED}[-_. ]?(?P<day>\d\d?),?[-_. ](?P<year>{_YEAR})",
+    )
+]
 
 
 def time_zone(name: str | None) -> tzinfo:
@@ -30,13 +49,16 @@ def time_zone(name: str | None) -> tzinfo:
 
 
 def date_in_key(key: str) -> str | None:
-    """The first date in a key such as `order_2030-01-31` or `заказ 31.01.2030`, as stored."""
-    for found in _IN_KEY.finditer(key):
-        try:
-            day = date(*map(int, found.group(1, 3, 4) if found[1] else found.group(7, 6, 5)))
-        except ValueError:
-            continue
-        return f"{day}{WHOLE_DAY}"
+    """The date in a key such as `order_2030-01-31` or `заказ 31 января 2030`, as stored."""
+    if not _HAS_YEAR.search(key):
+        return None
+    for found in (found for form in _IN_KEY for found in form.finditer(key)):
+        parts = found.groupdict()
+        month = parts.get("month") or next(
+            n for n, names in enumerate(_MONTHS, 1) if re.fullmatch(names, parts["name"], re.I)
+        )
+        with suppress(ValueError):
+            return f"{date(int(parts['year']), int(month), int(parts['day']))}{WHOLE_DAY}"
     return None
 
 
