@@ -4,8 +4,10 @@ from contextlib import contextmanager
 
 import pytest
 
-from factkeep.service.domain.clock import DAY
-from factkeep.service.storage.addresses import fact_id, ref_of, space_of
+from factkeep.service.domain.clock import DAY, Deadline
+from factkeep.service.search.index_jobs import IndexJobs
+from factkeep.service.storage.addresses import fact_id, ref_of, space_of, spaces_of
+from factkeep.service.storage.stored_index import Manifest
 from tests.support.site import ok
 from tests.support.stores import holds, rows
 
@@ -193,3 +195,20 @@ def test_editing_a_long_value_reads_no_other(ivan, load, elsewhere, policy, tabl
         with facts_read(table) as seen:
             other.list(query="dogs", limit=1)
         assert len(seen) == 2
+
+
+@sqlite_only
+def test_a_segment_that_another_model_left_is_passed_over(ivan, load, maintain, elsewhere, service):
+    load(FACTS)
+    maintain()
+    # A process with no model was still writing when this one took the index over.
+    slow = elsewhere(ivan, None, model="off").service
+    [space] = spaces_of(service.auth.agent(lowered(ivan.headers)), ["project"])
+    manifest = Manifest(None, target=service.facts.journal.positions([space])[space])
+    manifest.outdated = [ref_of("home")[:2]]
+    IndexJobs(slow.facts, slow.model, slow.clock)._write_outdated(space, manifest, Deadline())
+    assert elsewhere(ivan).keys(query=WHERE)[0] == "home"
+
+
+def lowered(headers):
+    return {name.lower(): value for name, value in headers.items()}

@@ -136,6 +136,7 @@ class IndexJobs:
                 raise _NotEmbedded
         segment = index.dump() if index.live_rows else Segment()
         segment.unfinished = unfinished
+        segment.model = embedder.id if embedder and segment.summaries else None
         return segment
 
     def _rows(self, space: Space, prefix: str) -> list[Item]:

@@ -184,7 +184,10 @@ class ScopeCache:
             return None
         segments, size = {}, 0
         for name, body in indexes.segments(self.space):
-            segment = segments[name] = decode_segment(body)
+            segment = decode_segment(body)
+            if segment.summaries and self.model not in (None, segment.model):
+                continue
+            segments[name] = segment
             size += len(segment.summaries) * _SUMMARY_BYTES + segment.size * bool(self.index)
             if size > self._budget:
                 break

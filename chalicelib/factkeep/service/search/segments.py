@@ -18,6 +18,8 @@ class Segment(Struct):
     """`Index.dump` says what they are."""
     size: int = 0
     """What its passages take in memory."""
+    model: str | None = None
+    """Whose vectors it has. While the model is being changed, that is not the manifest's."""
 
 
 encode_segment = msgspec.json.Encoder().encode
