@@ -28,6 +28,7 @@ from factkeep.service.operations.block_lines import (
 from factkeep.service.operations.conversations.recall import (
     Recall,
     pack_messages,
+    room_wanted,
     searched_conversations,
 )
 from factkeep.service.search.searcher import Match, Searcher, SearchView, excerpt
@@ -110,7 +111,7 @@ class Context:
         )
         past = self._recall.for_block(caller, query, now, packer.room)
         share = min(packer.room, int(room * _MESSAGES_SHARE))
-        reserved = len(pack_messages(past.found, share, caller.time_zone).text)
+        reserved = min(share, room_wanted(past.found))
         packer.room -= reserved
         changing = sorted([*changing, *packer.pack(found)], key=packer.place)
         said = pack_messages(past.found, packer.room + reserved, caller.time_zone)

@@ -86,6 +86,12 @@ class Recall:
         )
 
 
+def room_wanted(messages: Sequence[FoundMessage]) -> int:
+    """About what all of them would take."""
+    lines = sum(len(found.message.text) + _SHORT_LINE for found in messages)
+    return lines and len(_OPENING) + lines
+
+
 def pack_messages(best_first: Sequence[FoundMessage], room: int, zone: tzinfo) -> PastMessages:
     """As many as fit, under their dates and in the order said."""
     longest = max(_LEAST_EXCERPT, min(EXCERPT_CHARS, room // 2))

@@ -16,7 +16,7 @@ from factkeep.service.storage.message_vectors import MessageVectors
 from factkeep.service.storage.messages import MessageStore, StoredMessage
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 1_024
-# With more than this to embed, a search leaves them to the background and does not wait.
+# With more passages than this to embed, a search leaves them to the background and does not wait.
 _BACKLOG = 200
 _REQUEST_PAUSE_SECONDS = 10.0
 # DynamoDB can show a journal entry before the rest of its transaction, but not for this long.
@@ -88,7 +88,8 @@ class MessageCache:
             self._looked_for_all = True
         if not lacking:
             return
-        seconds = embedding_seconds if len(lacking) <= _BACKLOG else embedding_seconds / 20
+        backlog = sum(len(entry.rows) for entry in lacking) > _BACKLOG
+        seconds = embedding_seconds / 20 if backlog else embedding_seconds
         stored = self._messages.get(self._space, [entry.handle for entry in lacking[:_BACKLOG]])
         for entry in lacking[:_BACKLOG]:
             self._apply(entry.handle, stored.get(entry.handle))
@@ -97,7 +98,7 @@ class MessageCache:
         # A store that takes no writes still answers searches.
         with suppress(Busy, Unavailable):
             vectors.put(self._space, made)
-            if len(lacking) > _BACKLOG and monotonic() > self._next_request:
+            if backlog and monotonic() > self._next_request:
                 self._next_request = monotonic() + _REQUEST_PAUSE_SECONDS
                 self._messages.embed_again(self._space, [entry.sequence for entry in lacking])
 

@@ -11,6 +11,7 @@ from factkeep.service.domain.clock import seconds
 from factkeep.service.domain.messages import Message
 from factkeep.service.search.identifiers import identifier_terms
 from factkeep.service.search.meaning import unpack_vectors
+from factkeep.service.search.messages import tuning
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Floats
 from factkeep.service.search.text import folded, terms
@@ -68,6 +69,7 @@ class MessageIndex:
         self.removed_rows = 0
         self._table = np.zeros(0, _ROW)
         self._vectors = np.zeros((0, width), np.int8)
+        self._signs = np.zeros((0, width // 64), np.uint64)
         self._postings: dict[str, array[int]] = {}
         self._neighbours: Neighbours | None = None
 
@@ -81,6 +83,7 @@ class MessageIndex:
             spare = entry.rows.stop * 3 // 2 + 8 - len(self._table)
             self._table = np.concatenate([self._table, np.zeros(spare, _ROW)])
             self._vectors = np.pad(self._vectors, ((0, spare), (0, 0)))
+            self._signs = np.pad(self._signs, ((0, spare), (0, 0)))
         thread = self.threads.setdefault(message.thread, len(self.threads))
         name = self.names.setdefault(message.name or "", len(self.names))
         times = seconds(message.at), _recorded(message.sequence), seconds(message.expires_at)
@@ -91,7 +94,7 @@ class MessageIndex:
                 self._postings.setdefault(term, array("I")).append(row)
             form = message.role == "user", "?" in text, text.rstrip().endswith("?")
             self._table[row] = (*times, thread, name, len(text), len(listed) or 1, 0, *form)
-            self.size += 2 * _ROW.itemsize + width * 3 // 2 + len(listed) * (5 + width // 16)
+            self.size += 2 * _ROW.itemsize + width * 7 // 4 + len(listed) * (5 + width // 16)
         self.size += _MESSAGE_BYTES + (len(self._postings) - known) * _TERM_BYTES
         self.entries[handle] = entry
         self.owners += [entry] * len(pieces)
@@ -116,6 +119,7 @@ class MessageIndex:
         # Doubled, the numbers are whole.
         vectors = 2 * unpack_vectors(data)
         self._vectors[rows] = vectors
+        self._signs[rows] = np.packbits(vectors > 0, axis=1).view(np.uint64)
         self._table["scale"][rows] = 1 / np.linalg.norm(vectors, axis=1)
 
     def counts(self, term: str) -> NDArray[np.intp]:
@@ -125,9 +129,18 @@ class MessageIndex:
         )
 
     def cosines(self, vector: Floats) -> Floats:
-        """0 for a row that has no vector yet."""
-        dots = np.einsum("ij,j->i", self._vectors[: len(self.owners)], vector)
-        found: Floats = dots * self.column("scale")
+        """0 for a row with no vector. Of many rows, only the nearest by their signs are exact."""
+        count, scales = len(self.owners), self.column("scale")
+        found: Floats = np.zeros(count, np.float32)
+        rows: Any = slice(count)
+        if count > 2 * tuning.EXACT_ROWS:
+            signs = np.packbits(vector > 0).view(np.uint64)
+            differing = np.bitwise_count(self._signs[:count] ^ signs).sum(1, dtype=np.uint16)
+            found = np.cos(differing * np.float32(np.pi / len(vector))) * (scales > 0)
+            rows = np.argpartition(found, -tuning.EXACT_ROWS)[-tuning.EXACT_ROWS :]
+            # A rough cosine that looks good is more often lucky than right.
+            found *= 0.85
+        found[rows] = np.einsum("ij,j->i", self._vectors[rows], vector) * scales[rows]
         return found
 
     def vectors(self, rows: Rows) -> Floats:

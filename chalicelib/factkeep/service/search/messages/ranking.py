@@ -60,6 +60,8 @@ class _Ranking:
         self._period = self._in_period()
         asked = list(query.keywords)[-tuning.MOST_TERMS :]
         self._speaker = self._by_speaker(asked)
+        self._bonus = self._for_time_and_speaker()
+        self._mean_length = index.column("length").mean()
         self._keywords = [self._bm25(term) for term in asked if term not in self._rarity]
 
     def scores(self) -> Floats:
@@ -71,17 +73,18 @@ class _Ranking:
         sample = np.flatnonzero(self._live & (index.column("scale") > 0))
         if embedding is None or not len(sample):
             own = np.stack(parts or [np.zeros(len(everything), np.float32)], 1)
-            return self._final(self._in_context(own, everything, everything))
+            return self._final(self._in_context(own, everything))
 
         if not any(part.any() for part in parts) and self._unrelated(embedding):
             return np.full(len(everything), -np.inf, np.float32)
         sample = sample[:: max(1, len(sample) // tuning.SAMPLE)]
         # What all of this user's messages have in common says nothing about any of them.
-        centre = index.vectors(sample).sum(0) / (len(sample) + 5)
-        cosines = index.cosines(unit(embedding.vector - centre))
-        sentence = _above_chance(cosines, cosines[sample]) * (index.column("scale") > 0)
+        sampled = index.vectors(sample)
+        vector = unit(embedding.vector - sampled.sum(0) / (len(sample) + 5))
+        by_chance = np.einsum("ij,j->i", sampled, vector)
+        sentence = _above_chance(index.cosines(vector), by_chance) * (index.column("scale") > 0)
         quick = sum(parts, (tuning.SENTENCE + tuning.WORDS) * sentence)[:, None]
-        rough = self._final(self._in_context(quick, everything, everything))
+        rough = self._final(self._in_context(quick, everything))
 
         before, after, _ = index.neighbours
         finalists = _best(rough, tuning.FINALISTS)
@@ -90,7 +93,7 @@ class _Ranking:
         by_word = self._by_word(embedding, compared, sample, sentence)
         columns = [tuning.SENTENCE * sentence, *parts]
         own = np.column_stack([by_word, *(column[compared] for column in columns)])
-        return self._final(self._in_context(own, compared, compared))
+        return self._final(self._in_context(own, compared))
 
     def _unrelated(self, embedding: QueryEmbedding) -> bool:
         if self._period.any() or self._speaker.any():
@@ -114,46 +117,50 @@ class _Ranking:
         weighted: Floats = met * (tuning.WORDS * weights / weights.sum())
         return weighted
 
-    def _in_context(self, own: Floats, rows: Rows, wanted: Rows) -> Floats:
+    def _in_context(self, own: Floats, rows: Rows) -> Floats:
         """Each part of the query is met by the row itself or, at a discount, by a neighbour."""
         before, after, _ = self._index.neighbours
         # Rows that were not scored, and the row -1, point at a row of zeros.
         at = np.full(len(before), len(rows))
         at[rows] = np.where(self._live[rows], np.arange(len(rows)), len(rows))
         padded = np.concatenate([own, np.zeros((1, own.shape[1]), own.dtype)])
-        asks = np.append(self._index.column("asks"), False)[before[wanted]]
+        previous, following = before[rows], after[rows]
+        asks = np.append(self._index.column("asks"), False)[previous]
+        from_previous = np.where(asks, tuning.FROM_QUESTION, tuning.FROM_BEFORE).astype(np.float32)
         shares = (
-            (before[wanted], np.where(asks, tuning.FROM_QUESTION, tuning.FROM_BEFORE)[:, None]),
-            (after[wanted], tuning.FROM_AFTER),
-            (before[before[wanted]], tuning.FROM_FARTHER),
-            (after[after[wanted]], tuning.FROM_FARTHER),
+            (previous, from_previous[:, None]),
+            (following, tuning.FROM_AFTER),
+            (before[previous], tuning.FROM_FARTHER),
+            (after[following], tuning.FROM_FARTHER),
         )
-        met = padded[at[wanted]]
+        met = padded.take(at[rows], 0)
         for neighbours, share in shares:
-            met = np.maximum(met, share * padded[at[neighbours]])
+            met = np.maximum(met, share * padded.take(at[neighbours], 0))
         scores = np.zeros(len(self._live), np.float32)
-        scores[wanted] = met.sum(1)
+        scores[rows] = met.sum(1)
         return scores
 
     def _final(self, matched: Floats) -> Floats:
-        """Adds what counts besides the words: the thread, the time and the speaker."""
+        """Adds a share of the thread's best match, and what counts besides the words."""
         index = self._index
         matched = matched * self._wanted
-        thread, at = index.column("thread"), index.column("at")
+        thread = index.column("thread")
         best_of_thread = np.zeros(len(index.threads), np.float32)
         np.maximum.at(best_of_thread, thread, matched)
         scores = matched + tuning.FROM_THREAD * best_of_thread[thread]
         related = self._wanted & ((matched > 0) | (self._period > 0))
-        scores /= scores.max() or 1
+        return np.where(related, scores / (scores.max() or 1) + self._bonus, -np.inf)
+
+    def _for_time_and_speaker(self) -> Floats:
+        index, at = self._index, self._index.column("at")
         first, last = at[self._wanted].min(), at[self._wanted].max()
         order = {"newest": tuning.IN_ORDER, "oldest": -tuning.IN_ORDER}
-        scores += (
-            order.get(self._query.order or "", tuning.RECENT) * (at - first) / (last - first + 1)
-        )
+        slope = order.get(self._query.order or "", tuning.RECENT) / (last - first + 1)
+        scores: Floats = (slope * (at - first)).astype(np.float32)
         scores += tuning.IN_PERIOD * self._period + tuning.BY_SPEAKER * self._speaker
         scores += tuning.BY_USER * index.column("by_user")
         scores += tuning.STATES * ~index.column("ends_asking")
-        return np.where(related, scores, -np.inf)
+        return scores
 
     def _bm25(self, term: str) -> tuple[float, Floats]:
         counts = sum(map(self._index.counts, self._query.keywords[term])) * self._live
@@ -161,7 +168,7 @@ class _Ranking:
         rows = np.flatnonzero(counts)
         idf = log(1 + (self._total - len(rows) + 0.5) / (len(rows) + 0.5))
         self._rarity[term] = idf / log(2 * self._total + 2)
-        relative = lengths[rows] / lengths.mean()
+        relative = lengths[rows] / self._mean_length
         damping = tuning.BM25_K1 * (1 - tuning.BM25_B + tuning.BM25_B * relative)
         scores = np.zeros(len(counts), np.float32)
         scores[rows] = idf * (tuning.BM25_K1 + 1) * counts[rows] / (counts[rows] + damping)

@@ -6,6 +6,8 @@ WORDS, SENTENCE, KEYWORDS = 1.0, 0.5, 2.7
 # BM25's: how fast repeats stop counting, and how much a long passage is discounted.
 BM25_K1, BM25_B = 1.2, 0.4
 MOST_TERMS = 64
+# Of many passages, so many get an exact cosine. Fewer is faster, and a little lossy.
+EXACT_ROWS = 1_000
 # How many passages, with their neighbours, are compared word by word. More is slower.
 FINALISTS = 100
 # How many evenly spread passages show what a word's match is worth by chance.
