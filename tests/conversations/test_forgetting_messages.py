@@ -1,9 +1,12 @@
 """Every way that messages go, and that a forgotten fact does not come back through them."""
 
+import re
+
 import pytest
 
+from factkeep.service.domain.clock import DAY, iso
 from tests.support.site import ok, refused
-from tests.support.stores import holds
+from tests.support.stores import holds, rows
 from tests.support.talk import PROJECT, Talk, answered, fact, said, texts
 
 PEANUTS = fact("allergy", "peanuts", "allergic to peanuts")
@@ -99,6 +102,21 @@ def test_a_key_forgotten_before_it_was_learned_waits_for_a_new_statement(ivan):
     assert ivan.learn(PEANUTS) == [FORGOTTEN]
     ivan.record("Do remember: I am allergic to peanuts")
     assert ivan.learn(PEANUTS) == ["created"]
+
+
+def test_a_first_conversation_recorded_after_the_delete_does_not_revive_the_fact(
+    ivan, service, clock, table
+):
+    said_at = iso(clock())
+    ivan.save("allergy", "peanuts")
+    ivan.delete("allergy")
+    ivan.record(said("I am allergic to peanuts", at=said_at))
+    assert ivan.learn(PEANUTS) == [FORGOTTEN]
+    Talk(ivan, "olga").delete("never saved")
+    for _ in range(2):
+        assert service.maintenance.run(30)
+        clock.advance(366 * DAY)
+    assert not [row for row in rows(table) if re.search(r"\bc#", row)]
 
 
 def test_a_delete_between_the_check_and_the_write_wins(ivan, service, monkeypatch):

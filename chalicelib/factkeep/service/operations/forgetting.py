@@ -57,7 +57,8 @@ class Forgetting:
         scope = caller.writable(call.scope)
         [space] = spaces_of(caller, [scope])
         ref = ref_of(call.key)
-        stating = self._messages.before_deleting(space, ref, check_unlocked, call_id)
+        days = caller.agent.conversation_days if caller.agent.conversations else 0
+        stating = self._messages.before_deleting(space, ref, check_unlocked, call_id, days)
         reply: Deleted = {"deleted": self._delete(caller, space, ref, call_id)}
         if stating and searched_conversations(caller):
             reply["messages"], reply["hint"] = stating, _STILL_STATED

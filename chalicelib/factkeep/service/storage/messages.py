@@ -123,6 +123,12 @@ class MessageStore:
         [page] = self.table.query([span])
         return next((LastEntry(row.ver, row.ttl or 0) for row in page.rows), None)
 
+    def begin(self, space: Space, until: float) -> None:
+        """Makes the space with no message in it, so that erasure and expiry find what else is."""
+        nothing = handle_of("", "")
+        removal = [Delete(space.record_key(nothing))]
+        self._commit(space, [nothing], self.next_version(None), int(until), removal)
+
     def last_write(self, space: Space, position: Position) -> dict[str, str]:
         """The handles that the write at a position changed, each with its version."""
         entries = self.table.get([entry_key(space, 0, head.version) for head in position.values()])

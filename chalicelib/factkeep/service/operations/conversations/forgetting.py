@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from factkeep.service.domain.clock import Clock, Deadline, attempts
+from factkeep.service.domain.clock import DAY, Clock, Deadline, attempts
 from factkeep.service.domain.errors import Busy
 from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.messages import MessageView
@@ -46,24 +46,33 @@ class MessageForgetting:
         return {"deleted": deleted, "done": done}
 
     def before_deleting(
-        self, of: Space, ref: str, check: Callable[[Fact | None], None], call_id: str | None
+        self,
+        of: Space,
+        ref: str,
+        check: Callable[[Fact | None], None],
+        call_id: str | None,
+        recording_days: int = 0,
     ) -> list[MessageView]:
         """Removes the messages that a fact cites, and returns others that seem to state it.
 
         `check` raises where the fact may not be deleted. The fact itself goes afterwards, so that
-        after a failure it is still there to lead the retry to its messages.
+        after a failure it is still there to lead the retry to its messages. `recording_days` is
+        how long the caller keeps messages, if it records any.
         """
         if of.scope != "user":
             return []
         space = conversations_of(of)
         for _ in attempts():
-            if (last := self._messages.last_entry(space)) is None:
+            if (last := self._messages.last_entry(space)) is None and not recording_days:
                 return []
             # A late retry must not take the messages of a fact that was learned since.
             if call_id and find_receipt(self._facts.table, call_id):
                 return []
             check(self._live(of, ref))
-            if self._extractions.forget_key(space, ref, last, self._clock()):
+            if last is None:
+                # The user's first conversation may be recorded only when it ends.
+                self._messages.begin(space, self._clock() + recording_days * DAY)
+            elif self._extractions.forget_key(space, ref, last, self._clock()):
                 break
         else:
             raise Busy
