@@ -156,3 +156,10 @@ def test_a_backup_that_fails_leaves_nothing_and_replaces_nothing(run, tmp_path):
     (tmp_path / "broken/factkeep.db").write_bytes(b"not a database" * 100)
     assert "No backup was made" in run("backup --data broken copy", status=1).err
     assert list((tmp_path / "copy").iterdir()) == []
+
+
+@pytest.mark.parametrize(("options", "env"), [(["--user", ""], {}), ([], {"FACTKEEP_USER": ""})])
+def test_an_empty_user_does_not_become_the_local_one(tmp_path, options, env):
+    command = [sys.executable, "-m", "factkeep", "mcp", "--data", tmp_path, *options]
+    done = subprocess.run(command, input="", text=True, capture_output=True, env=env)
+    assert done.returncode == 1 and "user id must be text, and not empty" in done.stderr

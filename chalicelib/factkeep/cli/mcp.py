@@ -41,7 +41,8 @@ def run(options: Namespace) -> None:
     from factkeep import FactkeepError, Memory
     from factkeep.client.bridge import bridge
 
-    user = options.user or os.environ.get("FACTKEEP_USER") or None
+    # An empty id is an unset variable's, and is refused like any other blank one.
+    user = os.environ.get("FACTKEEP_USER") if options.user is None else options.user
     thread = options.thread or os.environ.get("FACTKEEP_THREAD") or None
     if options.data is None and (options.project or options.per_repository):
         raise CommandError("Only --data lets you choose a project. A key is for its own.")
