@@ -78,6 +78,13 @@ def test_a_blank_value_overwrites_nothing_unless_the_version_is_named(ivan, blan
     assert ivan.save("allergy", blank, expected_version=version)["status"] == "updated"
 
 
+def test_the_hint_says_how_to_save_a_replaced_list_back(ivan):
+    ivan.save("allergies", ["nuts", "fish"])
+    assert "append and value_format json" in ivan.save("allergies", "sesame")["hint"]
+    reply = ivan.save("allergies", '["nuts", "fish"]', append=True, value_format="json")
+    assert reply["fact"]["value"] == ["sesame", "nuts", "fish"]
+
+
 def test_no_blank_item_joins_a_list(ivan):
     ivan.save("allergies", " ")
     assert ivan.save("allergies", ["nuts", "", None], append=True)["fact"]["value"] == ["nuts"]

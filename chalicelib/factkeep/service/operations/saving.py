@@ -10,7 +10,7 @@ from factkeep.service.domain.facts import Fact, Scope, check_unlocked, check_ver
 from factkeep.service.domain.identity import AgentCaller
 from factkeep.service.domain.replies import PastValue, Saved
 from factkeep.service.domain.secrets import check_no_secret
-from factkeep.service.domain.values import appended, is_blank_value, make_value
+from factkeep.service.domain.values import appended, is_blank_value, is_text, make_value
 from factkeep.service.domain.views import brief_view, fact_view
 from factkeep.service.operations.proposing import HINT, Proposing
 from factkeep.service.search.searcher import Searcher
@@ -19,7 +19,9 @@ from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.writer import Found, Origin, Writer
 
 _MOST_SIMILAR = 3
-_REPLACED = "This replaced `previous`. If that is still true too, save it back with append."
+_REPLACED = "This replaced `previous`. If that is still true too, save it back with append"
+# A model gives every value as text, and a list's text would join the new list as one item.
+_AS_JSON = " and value_format json."
 _SIMILAR = (
     "If a `similar` fact is about the same thing, keep one key: delete the outdated fact, or "
     "append to it and delete this one. If they are different things, do nothing."
@@ -111,7 +113,8 @@ class Saving:
         hints = []
         if result.status == "updated" and (old := self._replaced(address, fact, seen[-1])):
             reply["previous"] = past_value(old)
-            hints += [_REPLACED] if old.value != fact.value and not call.append else []
+            if old.value != fact.value and not call.append:
+                hints.append(_REPLACED + ("." if is_text(old.value) else _AS_JSON))
         similar = {variant.key: variant for variant in result.variants}
         if result.status == "created" and call.check_similar:
             similar |= {rival.key: rival for rival in self._searcher.rivals(space, fact)}
