@@ -212,3 +212,17 @@ def test_a_segment_that_another_model_left_is_passed_over(ivan, load, maintain, 
 
 def lowered(headers):
     return {name.lower(): value for name, value in headers.items()}
+
+
+@sqlite_only
+def test_it_is_made_again_once_the_model_is_off_for_good(ivan, load, maintain, elsewhere, clock):
+    load(FACTS | {"leak": "zqsecretx"})
+    maintain()
+    other = elsewhere(ivan, None, model="off")
+    other.delete("leak", scope="project")
+    for days in range(4):
+        assert other.service.maintenance.run(120)
+        assert days or any("zqsecretx" in row for row in segments(other.service.table))
+        clock.advance(2 * DAY)
+    stored = segments(other.service.table)
+    assert len(stored) > 10 and not any("zqsecretx" in row for row in stored)

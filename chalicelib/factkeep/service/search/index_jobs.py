@@ -8,7 +8,7 @@ from factkeep.service.search.segments import Segment, encode_segment
 from factkeep.service.search.summaries import summarize
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.facts import FactStore, stored_from
-from factkeep.service.storage.journal import Position
+from factkeep.service.storage.journal import KEPT_SECONDS, Position
 from factkeep.service.storage.layout import FACT, SEGMENT_CHARS, VECTOR
 from factkeep.service.storage.stored_index import LARGE_PASSAGES, SEGMENTS, Manifest, StoredIndexes
 from factkeep.service.storage.table import Item, Range, scan
@@ -56,8 +56,7 @@ class IndexJobs:
         model = self._model.loaded.id if self._model.loaded else None
         manifest = self._indexes.manifest(space) or Manifest(model)
         if manifest.model != model:
-            # A process with no model can use any model's index, and must not spoil it.
-            if model is None:
+            if model is None and self._leave_to_model(space, manifest):
                 return True
             manifest = Manifest(model, ver=manifest.ver)
         resumed = bool(manifest.target)
@@ -79,6 +78,18 @@ class IndexJobs:
             return False
         # An update that was planned earlier leaves out what has been written since.
         return not resumed or self._catch_up(space, deadline)
+
+    def _leave_to_model(self, space: Space, manifest: Manifest) -> bool:
+        """A process with no model can use any model's index, and must not spoil it.
+
+        But one that nothing updates until the journal has expired is of no use, and still has the
+        words of deleted facts.
+        """
+        journal = self._facts.journal
+        changed = journal.changes(space, manifest.position, journal.positions([space])[space])
+        if changed:
+            self._indexes.request_update(space, self._clock() + KEPT_SECONDS)
+        return changed is not None
 
     def _plan(self, space: Space, manifest: Manifest) -> bool:
         """Returns whether there is anything to do."""
