@@ -24,6 +24,7 @@ __all__ = [
     "Decision",
     "DeleteResult",
     "Deleted",
+    "Erased",
     "Extraction",
     "Fact",
     "FactkeepError",

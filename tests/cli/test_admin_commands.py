@@ -118,3 +118,19 @@ def test_failures_are_one_line_that_names_the_cause(run, monkeypatch):
     assert "missing.csv: No such file" in run("import missing.csv -p default", status=1).err
     monkeypatch.delenv("FACTKEEP_KEY")
     assert "FACTKEEP_KEY" in run("projects list", status=1).err
+
+
+@pytest.mark.parametrize("form", ["", " --json"])
+def test_erasing_nobody_is_a_failure(run, ivan, form):
+    ivan.save("k", "v")
+
+    result = run(f"erase -p default --yes{form} --user", "ivan ", status=1)
+
+    assert 'holds nothing about "ivan "' in result.err and not result.out
+    assert ivan.value("k") == "v"
+
+
+def test_erasing_a_user_with_only_a_key_says_that_it_is_revoked(run):
+    run("keys create -p default --agent assistant --user olga")
+
+    assert "revoked 1 key" in run("erase -p default --yes --user olga").out

@@ -139,7 +139,9 @@ def test_iterators_reach_every_fact_with_its_whole_value(owner, ivans):
     assert owner.export_file(io.BytesIO(), project="default") == 231
     ids = [fact.id for fact in owner.facts("default", q="K")]
     assert [result.deleted for result in owner.delete_facts("default", ids)] == [True] * 230
-    assert owner.erase("default", ivans.user) == 1
+    erased = owner.erase("default", ivans.user)
+    assert (erased, erased.found) == (1, True)
+    assert not owner.erase("default", ivans.user).found
 
 
 def test_an_admin_runs_a_project(owner):

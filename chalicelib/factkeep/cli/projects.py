@@ -3,7 +3,7 @@
 from argparse import Namespace
 from typing import TYPE_CHECKING
 
-from factkeep.cli import Commands
+from factkeep.cli import CommandError, Commands
 from factkeep.cli._admin import command, confirm, group
 from factkeep.cli._output import Columns, count, report, show_many, status_line
 
@@ -52,8 +52,12 @@ def _erase(admin: "Admin", options: Namespace) -> None:
     name, user = admin.get_project(options.project).id, options.user
     confirm(options, f'Erase all that {name} holds about "{user}"? This cannot be undone.')
     with status_line() as update:
-        deleted = admin.erase(name, user, progress=lambda n: update(f"Erased {n:,}"))
-    sentence = f'Erased {count(deleted, "fact")} of "{user}".'
-    if not deleted:
-        sentence = f'{name} has no facts of "{user}". If you expected some, check the id.'
-    report(options, {"deleted": deleted, "done": True}, sentence)
+        erased = admin.erase(name, user, progress=lambda n: update(f"Erased {n:,}"))
+    if not erased.found:
+        raise CommandError(
+            f'Nothing was erased: {name} holds nothing about "{user}". '
+            "Check the id, with its letter case and spaces."
+        )
+    revoked = f", and revoked {count(erased.revoked_keys, 'key')}" if erased.revoked_keys else ""
+    result = {"deleted": int(erased), "done": True, "revoked_keys": erased.revoked_keys}
+    report(options, result, f'Erased "{user}", with {count(erased, "record")}{revoked}.')

@@ -24,6 +24,7 @@ from factkeep.client.plans import (
     Sync,
     operation,
     paginated,
+    totals,
     until_done,
 )
 from factkeep.client.results import (
@@ -32,6 +33,7 @@ from factkeep.client.results import (
     Agent,
     Conversation,
     DeleteResult,
+    Erased,
     IssuedKey,
     Key,
     Language,
@@ -275,10 +277,13 @@ class AdminCalls(OversightCalls):
         return ask(AdminFact, keyed_write("POST", f"{fact_path(project, fact_id)}/restore", body))
 
     @operation
-    def erase(self, project: str, user: Id, *, progress: Progress | None = None) -> Plan[int]:
-        """Remove all that the project holds about a user. Returns the number of facts."""
+    def erase(self, project: str, user: Id, *, progress: Progress | None = None) -> Plan[Erased]:
+        """Remove all that the project holds about a user, and revoke their pinned keys."""
         call = Call("POST", f"{project_path(project)}/erase", encode({"user": _id(user)}))
-        return until_done(call, progress)
+        total = yield from totals(call, progress)
+        erased = Erased(total["deleted"])
+        erased.found, erased.revoked_keys = total["found"] > 0, total["revoked_keys"]
+        return erased
 
     @paginated
     def users_with_messages(self, project: str) -> PagePlan[str]:

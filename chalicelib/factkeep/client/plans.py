@@ -3,6 +3,7 @@
 A sync client runs a plan and returns its result. An async client returns a coroutine that does.
 """
 
+from collections import Counter
 from collections.abc import AsyncIterator, Callable, Coroutine, Generator, Iterator, Mapping
 from functools import wraps
 from typing import Any, Concatenate, ParamSpec, Protocol, Self, TypeAlias, TypeVar, cast, overload
@@ -167,11 +168,15 @@ def paginated(pages: Callable[Concatenate[Any, P], PagePlan[T]]) -> Paginated[P,
 
 
 def until_done(call: Call, progress: Callable[[int], object] | None = None) -> Plan[int]:
-    deleted: int = 0
-    while True:
+    return (yield from totals(call, progress))["deleted"]
+
+
+def totals(call: Call, progress: Callable[[int], object] | None) -> Plan[Counter[str]]:
+    """Repeats a removal until it is done, and adds up the numbers of its replies."""
+    total: Counter[str] = Counter()
+    while not total["done"]:
         step = (yield call).read()
-        deleted += int(step["deleted"])
+        total.update({name: n for name, n in step.items() if isinstance(n, int)})
         if progress:
-            progress(deleted)
-        if step["done"]:
-            return deleted
+            progress(total["deleted"])
+    return total

@@ -253,6 +253,14 @@ class Revision(AdminFact, frozen=True, kw_only=True):
     action: Literal["created", "updated", "deleted", "restored", "imported"]
 
 
+class Erased(int):
+    """The number of facts and messages that an erasure removed."""
+
+    found: bool
+    """False if the project held nothing about the user, as with a mistyped id."""
+    revoked_keys: int
+
+
 class DeleteResult(Struct, frozen=True):
     id: str
     deleted: bool
