@@ -74,8 +74,12 @@ def check_owner_id(text: str) -> str:
     return text
 
 
+def trimmed_id(text: str) -> str:
+    return text.strip().strip("\u200b\ufeff")
+
+
 def _no_stray_space(text: str) -> str:
-    if text != text.strip().strip("\u200b\ufeff"):
+    if text != trimmed_id(text):
         raise BadField("starts or ends with a space, so it would name someone else", "stray_space")
     return text
 
