@@ -185,7 +185,8 @@ class Retrying(httpx.Client):
             else:
                 assert response.status_code < 500, response.text
                 errors = [r["error"] for r in response.json().get("results", ()) if "error" in r]
-            unfinished = response.text.endswith('"done":false}') or "Search again" in response.text
+            unfinished = '"done":false' in response.text and '"deleted"' in response.text
+            unfinished |= "Search again" in response.text
             if not (errors or unfinished):
                 return response
             assert all("retry" in error["hint"] for error in errors)
