@@ -21,6 +21,7 @@ _CARDS_DETAILS = re.compile(
     r"\W{1,3}(?:(?:0[1-9]|1[0-2])/(?:20)?\d\d(?![\d/])|exp\b|cv[vc])", re.IGNORECASE
 )
 _WORD = re.compile(r"[A-ZА-ЯЁ]?[a-zа-яё]+|[^\W\d_]+|\d+")
+_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _FILLER = re.compile(r"number|num|no|code|is|my|номер|код|\d{13,}|\d")
 _OTHER_NUMBER = re.compile(
     r"(?:order|parcel|invoice|ticket|account|serial|barcode|contract|transaction|booking|imei|id)s?"
@@ -58,7 +59,8 @@ def _is_card(text: str, found: re.Match[str]) -> bool:
     digits = "".join(str(int(digit)) for digit in found[0] if digit.isdecimal())
     issued = bool(_ISSUED.fullmatch(digits)) and _passes_luhn(digits)
     label = text[max(0, found.start() - _LABEL_CHARS) : found.start()]
-    words = [w for w in map(str.lower, _WORD.findall(label)) if not _FILLER.fullmatch(w)]
+    listed = map(str.lower, _WORD.findall(_DATE.sub(" date ", label)))
+    words = [word for word in listed if not _FILLER.fullmatch(word)]
     *earlier, last = ["", *words[-_LABEL_WORDS:]]
     if _CARD.fullmatch(last):
         # Called a card, even a mistyped number gives most of the real one away.

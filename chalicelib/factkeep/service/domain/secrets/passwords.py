@@ -8,7 +8,7 @@ from factkeep.service.domain.secrets.keys import Span
 _LABEL = re.compile(
     r"pass(?:word|wd|phrase|code)s?(?-i:(?![a-z]))|(?<![a-z])(?:pwd?|parol)(?![a-z])"
     r"|парол[ьяеию]м?(?!й)|(?P<seed>(?:seed|сид)[ _-](?:phrase|фраза))|кодовое[ _]слово"
-    r"|(?<![^\W_])(?:credentials|пасс)(?= ?[:=])"
+    r"|(?<![^\W_])(?:credentials(?=: \S{1,60}? ?[:/])|пасс(?= ?[:=]))"
     r"|(?:^|(?<=[,;:] )|(?:db|wi-?fi|mail|admin|root|user|login|smtp|ftp|ssh|sql|vpn)[ _])"
     r"pass(?= ?[:=])",
     re.IGNORECASE | re.MULTILINE,
@@ -30,7 +30,7 @@ _BARE = re.compile(
     r" (?P<token>(?=\S{0,60}?\d)\S{4,128})",
     re.IGNORECASE,
 )
-_DIRECT = re.compile(r" (?P<token>[\"'«“][^\n\"'»”]{4,40}[\"'»”]|[a-z]{4,40}(?=[.,]?$))", re.M)
+_DIRECT = re.compile(r" (?P<token>[\"'«“][^\n\"'»”]{4,40}[\"'»”]|[a-z]{4,40})(?=[.,]?$)", re.M)
 _STATED_BEFORE = re.compile(
     r"(\S+) (?:is|as|—|-|это) (?:my|his|her|the|мой|его|её) (?:\w+ )?$", re.IGNORECASE
 )
@@ -73,10 +73,12 @@ _STATE = re.compile(
 _QUALITY = re.compile(
     r"correct|valid|(?:in)?secure|n/a|off|old|new|long|short|broken|stolen|unique|simple|complex"
     r"|easy|hard|bad|good|(?:un)?safe|fine|okay|blank|empty|gone|known|random|sent|t?here|below"
-    r"|above|mine|yours|hers|[bs]crypt|[\w-]{4,}(?:ive|[ao]ry|ic|[ae]nt|al|ous|[ai]ble|ing|less)"
-    r"|[а-яё]{3,}(?:[ыио]й|[её]н|ан|[еи]тся|[ау]ет)",
+    r"|above|mine|yours|hers|theirs|right|one-time|[bs]crypt"
+    r"|[а-яё]{3,}(?:[ыио]й|[её]н|[а-яё]ан|[еи]тся|[ау]ет)",
     re.IGNORECASE,
 )
+# English nouns end so too, so these count only in a sentence: "the password is important".
+_ADJECTIVE = re.compile(r"[\w-]{4,}(?:ive|[ao]ry|ic|[ae]nt|al|ous|[ai]ble|ing|less)", re.I)
 # Tokens that mix letters, digits and signs, and are still no password.
 _ORDINARY = re.compile(
     r"[\d./:-]*\d[./:\u2013-]\d[\d./:TZ+-]*|(?:19|20)\d\d|\+\d{10,15}|\w+://.*|www\..*|(?:/[\w.-]+)+"
@@ -125,9 +127,10 @@ def _after_link(text: str, label: re.Match[str], before: str) -> Span | None:
     # Plain words are a password only if nothing else is said, and they describe no state.
     if _TOPIC.search(before) or not (for_what or _ACCOUNT.fullmatch(between)):
         return None
-    if label[0].lower() == "credentials":
+    in_sentence = found["link"].strip(", ")[:1].isalpha()
+    if in_sentence and (_ADJECTIVE.fullmatch(token) or not _SOMEONES.search(before)):
         return None
-    if found["link"].strip(", ")[:1].isalpha() and not _SOMEONES.search(before):
+    if label[0].lower() in ("credentials", "pw"):
         return None
     if _NEXT_FIELD.match(text, found.end("token") - (found["token"][-1] in ",;")):
         rest, whole = "", found.span("token")
@@ -147,9 +150,10 @@ def _without_link(text: str, start: int, before: str) -> Span | None:
         if not named and _is_odd(found["token"].strip(_AROUND)):
             return found.span("token")
     if not on_topic and (found := _DIRECT.match(text, start)):
-        # A word in Latin letters stands out after «пароль», and not after "password".
-        stands_out = not (found["token"].isalpha() and text[start - 1].isascii())
-        if stands_out and _are_plain(found["token"].strip(_AROUND).split()):
+        # A word in Latin letters stands out after «мой пароль», and not after "my password".
+        token, own = found["token"], _SOMEONES.search(before) and not text[start - 1].isascii()
+        stands_out = own or not token.isalpha() or token.startswith("qwer")
+        if stands_out and _are_plain(token.strip(_AROUND).split()):
             return found.span("token")
     return None
 
