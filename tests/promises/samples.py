@@ -40,8 +40,8 @@ def fill(site):
     site.admin.until_done("DELETE", "/v1/admin/projects/gone")
     ok(site.admin.send("PUT", f"{SHOP}/agents/idle", {"scopes": {"project": "read"}}))
     pinned = site.issue(role="agent", project="shop", agent="bot", user="olga", name="pinned")
-    _fill_oversight(site)
     _fill_conversations(site)
+    _fill_oversight(site)
     return {
         "agent": bot.key,
         "pinned": pinned.key,
