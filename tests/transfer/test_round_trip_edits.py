@@ -104,10 +104,27 @@ def test_an_emptied_project_is_restored_whole_over_many_batches(
     for number in range(9):
         ivan.save(f"k{number}", number)
     before, file = files.lines(), files.dump()
-    files.admin.erase("default", "ivan")
+    for number in range(9):
+        ivan.delete(f"k{number}")
 
     assert files.load(file).counts.created == 9
     assert files.lines() == before
+
+
+@pytest.mark.parametrize("by", ["admin", "agent"])
+def test_a_projects_last_user_stays_erased(files, ivan, site, by):
+    ivan.save("city", "Казань")
+    file = files.dump()
+    if by == "admin":
+        files.admin.erase("default", "ivan")
+    else:
+        ivan.post("/v1/tools/delete_memory", {"everything": True})
+
+    assert stale(files.load(file, overwrite=True)) == {("city", False)}
+    assert files.values() == {}
+    files.admin.put_project("copy")
+    assert files.load(file, "copy").counts.created == 1
+    assert files.load(file, force=True).counts.created == 1
 
 
 @sqlite_only

@@ -14,6 +14,7 @@ from factkeep.service.domain.facts import Fact
 from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.audit import blank_user
+from factkeep.service.storage.erasure_marks import mark_erasure, remove_mark
 from factkeep.service.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
 from factkeep.service.storage.journal import entry_key, head_keys
 from factkeep.service.storage.layout import FACT, MESSAGE, digest
@@ -44,6 +45,7 @@ class Purge:
         return True
 
     def user(self, project_uid: str, user: str, sparing: Collection[Space] = ()) -> bool:
+        mark_erasure(self._table, project_uid)
         # Proposals go first, since approving one names its user. The audit log goes last, since
         # its new events name a user for as long as the registry has them.
         return (
@@ -63,6 +65,7 @@ class Purge:
         return (space for space, _ in groupby(s for kind, s, _ in rows if kind == registry.HEAD))
 
     def project(self, project_uid: str) -> bool:
+        remove_mark(self._table, project_uid)
         spans = list(registry.of_project(project_uid))
         pages = self._table.query([span._replace(limit=1) for span in spans])
         used = [span for span, page in zip(spans, pages, strict=True) if page.rows]

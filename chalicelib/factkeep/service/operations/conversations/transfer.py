@@ -113,7 +113,7 @@ class MessageRecords:
             learnable=stamp is None if given.learn is None else given.learn,
         )
         from_here = stamp and stamp.place == _stamp(run.targets.origin(project), message).place
-        restoring = run.targets.was_empty(project) or run.request.force
+        restoring = run.targets.takes_everything(project) or run.request.force
         return _Row(project, message, bool(from_here) and not restoring)
 
     def apply(self, checked: Sequence[_Row], *, write: bool) -> list[RecordResult]:

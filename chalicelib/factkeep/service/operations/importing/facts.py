@@ -84,7 +84,7 @@ class FactRecords:
         space = space_of(draft.scope, uid, draft.user, draft.thread)
         by_admin = first = self._by_admin
         # A fact that is only moved here keeps its author and its time.
-        is_moved = not row.edited and (row.stamp is None or targets.was_empty(row.project))
+        is_moved = not row.edited and (row.stamp is None or targets.takes_everything(row.project))
         if is_moved and (draft.updated_at or draft.has_author):
             author = draft.author if draft.has_author else by_admin.author
             first = self._reachable(author, draft, uid)._replace(at=draft.updated_at)
@@ -123,7 +123,7 @@ class FactRecords:
         if live is not None and live.edited(row.draft.content) is live:
             return "unchanged"
         if row.stamp is not None and not request.force:
-            if live is None and not targets.was_empty(row.project):
+            if live is None and not targets.takes_everything(row.project):
                 return "stale"
             if live is not None and fact_stamp(targets.origin(row.project), live) != row.stamp:
                 return "stale"

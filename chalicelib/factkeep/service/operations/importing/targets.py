@@ -3,6 +3,7 @@
 from factkeep.service.auth.authenticator import Authenticator, check_slug
 from factkeep.service.domain.errors import BadInput, NotFound
 from factkeep.service.domain.identity import AdminCaller, ProjectAdmin
+from factkeep.service.storage.erasure_marks import has_erasure
 from factkeep.service.storage.export_scan import holds_facts
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.store_id import store_id
@@ -36,6 +37,7 @@ class Targets:
         self._now = now
         self._confined = confined
         self._entered: dict[str, ProjectAdmin | None] = {}
+        self._erased: dict[str, bool] = {}
         self._store_id: str | None = None
         if default is not None:
             self._entered[default] = auth.enter(admin, default)
@@ -88,6 +90,18 @@ class Targets:
             is_new = name != ORGANIZATION and self.caller(name) is None
             self._empty[name] = is_new or not holds_facts(self._facts, uid, self._now)
         return self._empty[name]
+
+    def takes_everything(self, name: str) -> bool:
+        """Whether the project's own export may bring back what has gone from it.
+
+        An empty project is being restored, unless an erasure may be what emptied it.
+        """
+        if not self.was_empty(name):
+            return False
+        if name not in self._erased:
+            caller = None if name == ORGANIZATION else self.caller(name)
+            self._erased[name] = bool(caller and has_erasure(self._facts.table, caller.project.uid))
+        return not self._erased[name]
 
     def _allowed(self, named: object, *, declares: bool = False) -> str:
         if not named and self._default is None:
