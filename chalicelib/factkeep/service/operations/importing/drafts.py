@@ -13,7 +13,7 @@ from factkeep.service.domain import limits
 from factkeep.service.domain.admin_inputs import check_owner
 from factkeep.service.domain.clock import iso
 from factkeep.service.domain.errors import BadInput
-from factkeep.service.domain.facts import SCOPES, Author, Scope, expiry
+from factkeep.service.domain.facts import Author, Scope, expiry
 from factkeep.service.domain.inputs import check_owner_id
 from factkeep.service.domain.keys import clean_key
 from factkeep.service.domain.values import make_value
@@ -55,47 +55,40 @@ def draft_of(record: dict[str, Any], defaults: ImportRequest, started: float, no
         unknown = next(name for name in record if name not in _KNOWN)
         hint = "Map it with --column, or leave it out with --ignore."
         raise BadRecordField(unknown[:100], "is an unknown field", hint, code="unknown_field")
-    if (key := _field(record, "key", _key)) is None:
+    fields = _fields(record)
+    if (key := fields.get("key")) is None:
         raise BadInput("The row has no `key`.", "Give one, or remove the row.", code="key_required")
-    user, thread = _field(record, "user", _owner), _field(record, "thread", _owner)
-    scope = _scope(record, user, thread, defaults.scope)
+    user, thread = fields.get("user"), fields.get("thread")
+    scope = fields.get("scope") or fields.get("namespace")
+    if fields.get("namespace") not in (None, scope):
+        raise BadRecordField("scope", "and `namespace` differ", "Give only `scope`.")
+    scope = scope or _implied_scope(user, thread, defaults.scope)
     if "user" not in record and scope in ("user", "thread"):
         user = defaults.user
     if "thread" not in record and scope == "thread":
         thread = defaults.thread
     _check_owner(scope, user, thread)
-    draft = Draft(scope, user, thread, key, _content(record, started))
-    if not _PROVENANCE.isdisjoint(record):
-        draft.created_at = _past(record, "created_at", now)
-        draft.updated_at = _past(record, "updated_at", now)
-        draft.has_author, draft.author = (
-            "updated_by" in record,
-            _field(record, "updated_by", _author),
-        )
-        draft.cites = _field(record, "cites", _cites) or ()
-        draft.said_at = _field(record, "said_at", _moment)
+    draft = Draft(scope, user, thread, key, _content(record.get("value"), fields, started))
+    if not _PROVENANCE.isdisjoint(fields):
+        draft.created_at = _past(fields, "created_at", now)
+        draft.updated_at = _past(fields, "updated_at", now)
+        draft.has_author, draft.author = "updated_by" in fields, fields.get("updated_by")
+        draft.cites, draft.said_at = fields.get("cites") or (), fields.get("said_at")
     return draft
 
 
-def _field(record: dict[str, Any], name: str, read: Callable[[Any], T | None]) -> T | None:
-    if (given := record.get(name)) is None:
-        return None
-    try:
-        return read(given)
-    except ValueError as error:
-        raise BadRecordField(name, str(error)) from None
+def _fields(record: dict[str, Any]) -> dict[str, Any]:
+    fields = {}
+    for name, given in record.items():
+        if read := _READERS.get(name):
+            try:
+                fields[name] = None if given is None else read(given)
+            except ValueError as error:
+                raise BadRecordField(name, str(error)) from None
+    return fields
 
 
-def _scope(
-    record: dict[str, Any], user: str | None, thread: str | None, default: Scope | None
-) -> Scope:
-    if (scope := record.get("scope")) in SCOPES and "namespace" not in record:
-        return SCOPES[SCOPES.index(scope)]
-    named = {_field(record, name, _scope_name) for name in ("scope", "namespace")}
-    if scopes := [scope for scope in named if scope]:
-        if len(scopes) > 1:
-            raise BadRecordField("scope", "and `namespace` differ", "Give only `scope`.")
-        return scopes[0]
+def _implied_scope(user: str | None, thread: str | None, default: Scope | None) -> Scope:
     # A row that names its owner never lands in a wider scope.
     if thread is not None:
         return "thread"
@@ -118,15 +111,14 @@ def _check_owner(scope: Scope, user: str | None, thread: str | None) -> None:
         raise
 
 
-def _content(record: dict[str, Any], started: float) -> dict[str, Any]:
-    if (value := record.get("value")) is None:
+def _content(value: Any, fields: dict[str, Any], started: float) -> dict[str, Any]:
+    if value is None:
         raise BadInput("The row has no `value`.", "Give one.", code="value_required")
-    value_format = _field(record, "value_format", _value_format) or "text"
-    content: dict[str, Any] = {"value": make_value(value, value_format)}
-    for name, read in _CONTENT.items():
-        if name in record and ((given := _field(record, name, read)) is not None or name in _NULL):
-            content[name] = given
-    if (ttl := _field(record, "ttl_seconds", _ttl)) is not None:
+    content: dict[str, Any] = {"value": make_value(value, fields.get("value_format") or "text")}
+    for name in _CONTENT:
+        if name in fields and (fields[name] is not None or name in _NULL):
+            content[name] = fields[name]
+    if (ttl := fields.get("ttl_seconds")) is not None:
         if content.get("expires_at"):
             raise BadRecordField(
                 "ttl_seconds", "cannot stand beside `expires_at`", "Give one of them."
@@ -135,8 +127,8 @@ def _content(record: dict[str, Any], started: float) -> dict[str, Any]:
     return content
 
 
-def _past(record: dict[str, Any], name: str, now: float) -> str | None:
-    moment = _field(record, name, _moment)
+def _past(fields: dict[str, Any], name: str, now: float) -> str | None:
+    moment: str | None = fields.get(name)
     if moment and moment > _iso(now + _CLOCK_SKEW_SECONDS):
         hint = "A time with no zone is taken as UTC."
         raise BadRecordField(name, f"lies in the future: {moment[:19]}Z", hint, code="future_time")
@@ -210,8 +202,6 @@ def _cites(given: Any) -> tuple[str, ...]:
 
 _iso = lru_cache(maxsize=4)(iso)
 _decode_author = msgspec.json.Decoder(Author).decode
-_scope_name = _word(words.SCOPES)
-_value_format = _word(words.FORMATS)
 _CONTENT: dict[str, Callable[[Any], object]] = {
     "description": _description,
     "memory_type": _word(words.TYPES),
@@ -223,9 +213,19 @@ _CONTENT: dict[str, Callable[[Any], object]] = {
 }
 _NULL = ("description", "expires_at", "happened_at")
 _PROVENANCE = {"created_at", "updated_at", "updated_by", "cites", "said_at"}
+_READERS: dict[str, Callable[[Any], object]] = {
+    "key": _key,
+    **dict.fromkeys(("user", "thread"), _owner),
+    **dict.fromkeys(("scope", "namespace"), _word(words.SCOPES)),
+    "value_format": _word(words.FORMATS),
+    "ttl_seconds": _ttl,
+    **_CONTENT,
+    **dict.fromkeys(("created_at", "updated_at", "said_at"), _moment),
+    "updated_by": _author,
+    "cites": _cites,
+}
 _KNOWN = {
-    *("format", "type", "project", "scope", "namespace", "user", "thread", "key", "value"),
-    *("value_format", "ttl_seconds", "export_stamp", *_CONTENT, *_PROVENANCE),
+    *("format", "type", "project", "value", "export_stamp", *_READERS),
     # The API shows these, and they mean nothing in another store.
     *("id", "version", "value_json", "action"),
 }
