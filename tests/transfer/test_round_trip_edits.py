@@ -160,6 +160,7 @@ def test_a_deleted_organization_fact_stays_deleted_only_in_its_own_store(files, 
     ("old", "new", "code"),
     [
         ("green", "", "value_required"),
+        ("green", "  ", "value_required"),
         ("olga-the-erased", "olga ", "stray_space"),
         ("olga-the-erased", "7.91256E+10", "rounded_id"),
     ],
@@ -168,6 +169,36 @@ def test_a_slip_in_an_exported_row_is_a_bad_row(files, facts, format, old, new, 
     problems = files.problems(edited(files.dump(format=format), old, new), overwrite=True)
 
     assert [problem.partition(":")[0] for problem in problems.values()] == [code]
+
+
+@sqlite_only
+def test_a_slip_in_an_export_of_format_1_is_told_by_what_is_stored(files, facts, empty_store):
+    rows = [
+        {"format": 1, "scope": "user", "user": "ivan", "key": "tea", "value": ""},
+        {"format": 1, "scope": "user", "user": "ivan ", "key": "car", "value": "Lada"},
+    ]
+
+    problems = files.problems(rows, overwrite=True).values()
+
+    assert [problem.partition(":")[0] for problem in problems] == ["value_required", "stray_space"]
+    assert empty_store.load(rows).counts.created == 2
+
+
+@sqlite_only
+@pytest.mark.parametrize(
+    ("user", "code"),
+    [
+        ("ivan ", "stray_space"),
+        ("\u200bivan", "stray_space"),
+        ("7.91256e+10", "rounded_id"),
+        ("7,91256E+010", "rounded_id"),
+    ],
+)
+def test_a_slip_in_an_id_makes_no_new_user(files, user, code):
+    row = {"scope": "user", "key": "k", "value": 1}
+
+    assert files.problems([row | {"user": user}])[1].startswith(code)
+    assert files.problems([row], user=user)[1].startswith(code)
 
 
 @sqlite_only

@@ -1,6 +1,5 @@
 """Imported facts: what becomes of each, given what is stored."""
 
-import re
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
@@ -8,20 +7,19 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from factkeep.files.words import quoted
 from factkeep.service.domain.facts import CONTENT, SHARED_SCOPES, Author, Fact
 from factkeep.service.operations.export_stamps import Stamp, fact_stamp, short_digest
-from factkeep.service.operations.importing.drafts import BadRecordField, Draft, draft_of
+from factkeep.service.operations.importing.drafts import Draft, draft_of
 from factkeep.service.operations.importing.previews import differences
 from factkeep.service.operations.importing.protocol import Preview, RecordResult, Status
 from factkeep.service.operations.importing.run import Run
+from factkeep.service.operations.importing.slips import check_ids, check_old_export, check_value
 from factkeep.service.operations.importing.targets import ORGANIZATION
 from factkeep.service.storage.addresses import ref_of, space_of
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.writer import Edit, Found, Origin, Writer
 
 _NEW_PREVIEWS = 20
-_ROUNDED = re.compile(r"\d(?:[.,]\d+)?E\+\d\d")
 
 
 class _Row(Struct, gc=False):
@@ -59,13 +57,17 @@ class FactRecords:
             scope=draft.scope, key=draft.key, user=draft.user, thread=draft.thread, **fields
         )
         if (stamp := Stamp.read(record.get("export_stamp"))) is None:
-            if "format" not in record:
-                _check_rounding(fact)
+            if "format" in record:
+                check_old_export(fact, partial(self._stored, project))
+            else:
+                check_ids(fact)
             return _Row(draft, project, fact, None, edited=False)
         now = fact_stamp(run.targets.origin(project), fact)
         from_here, edited = stamp.place == now.place, stamp.content != now.content
         if edited:
-            _check_edit(fact, moved=not from_here)
+            check_value(fact)
+            if not from_here:
+                check_ids(fact)
         return _Row(draft, project, fact, stamp if from_here else None, edited)
 
     def apply(self, checked: Sequence[_Row], *, write: bool) -> list[RecordResult]:
@@ -78,9 +80,15 @@ class FactRecords:
         self._run.counts["rows"] += len(checked)
         return [self._result(row, written=write) for row in checked]
 
+    def _uid(self, project: str) -> str:
+        return "" if project == ORGANIZATION else self._run.targets.uid(project) or ""
+
+    def _stored(self, project: str, fact: Fact) -> Fact | None:
+        space = space_of(fact.scope, self._uid(project), fact.user, fact.thread)
+        return next(iter(self._facts.live([space], ref_of(fact.key), self._run.now)), None)
+
     def _edit(self, row: _Row) -> Edit:
-        draft, targets = row.draft, self._run.targets
-        uid = "" if row.project == ORGANIZATION else targets.uid(row.project) or ""
+        draft, targets, uid = row.draft, self._run.targets, self._uid(row.project)
         space = space_of(draft.scope, uid, draft.user, draft.thread)
         by_admin = first = self._by_admin
         # A fact that is only moved here keeps its author and its time.
@@ -164,31 +172,3 @@ def _preview(row: _Row) -> Preview:
         "exists": row.live is not None,
         "differences": changed,
     }
-
-
-def _check_edit(fact: Fact, *, moved: bool) -> None:
-    """An export's cells are exact, so what is edited in one is checked for the usual slips."""
-    if bytes(fact.value) == b'""':
-        raise BadRecordField(
-            "value",
-            "is empty",
-            "To remove a fact, delete it in the console. For an empty text, clear `export_stamp`.",
-            code="value_required",
-        )
-    if moved:
-        _check_rounding(fact)
-        for name, text in (("user", fact.user), ("thread", fact.thread)):
-            if text and text != text.strip():
-                cause = f"is {quoted(text)}, with a stray space"
-                raise BadRecordField(name, cause, "Remove the space.", code="stray_space")
-
-
-def _check_rounding(fact: Fact) -> None:
-    for name, text in (("user", fact.user), ("thread", fact.thread), ("key", fact.key)):
-        if text and "E+" in text and _ROUNDED.fullmatch(text):
-            raise BadRecordField(
-                name,
-                f"is {quoted(text)}, a long number that a spreadsheet has rounded",
-                "Give the column the Text format, and enter its numbers again.",
-                code="rounded_id",
-            )
