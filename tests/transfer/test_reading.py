@@ -223,3 +223,46 @@ def test_a_file_too_large_for_the_service_names_the_command(admin):
 
     assert "factkeep import" in refused(read(admin, bomb, gzip=True), 413)
     refused(read(admin, b"plain", gzip=True), 400)
+
+
+@pytest.mark.parametrize(
+    "again", ["User,Key,Value", "\ufeffuser,key,value", "Пользователь,Ключ,Значение"]
+)
+def test_the_header_of_a_joined_file_is_no_fact(again):
+    found = records(f"user,key,value\nu,a,1\n{again}\nu,key,value\n".encode())
+
+    assert [(record["user"], record["key"]) for record in found] == [("u", "a"), ("u", "key")]
+
+
+def test_a_second_table_with_other_columns_is_refused(files):
+    problems = files.problems("user,key,value\nu,a,1\n\nkey,user,value\nb,u,2\n")
+
+    assert problems[4].startswith("second_header")
+
+
+def test_an_open_quote_is_found_in_a_file_typed_with_spaces(files):
+    file = 'user, key, value\nu, a, "Монитор\nu, b, Мышь\nu, c, 27"\n'
+
+    assert files.problems(file)[2].startswith("open_quote")
+
+
+@pytest.mark.parametrize("top", ["~~~\n", "Here is the file:\n\n```jsonl\n"])
+def test_what_a_chat_model_puts_above_json_is_named(files, top):
+    problems = files.problems(top + '{"user": "u", "key": "k", "value": 1}\n')
+
+    assert problems[1].startswith("bad_json")
+
+
+@pytest.mark.parametrize("layout", ['{"results": [\n%s,\n%s\n]}', "[%s,\n%s]"])
+def test_a_document_with_a_record_on_each_line_is_read(layout):
+    file = layout % ('{"key": "a", "value": 1}', '{"key": "b", "value": 2}')
+
+    assert [record["key"] for record in records(file.encode())] == ["a", "b"]
+
+
+def test_a_mapped_field_named_items_is_a_value(files):
+    row = {"sku": "kit", "items": [{"key": "bolt", "value": 2}]}
+
+    files.load([row], scope="project", columns={"sku": "key", "items": "value"})
+
+    assert files.values() == {"kit": row["items"]}

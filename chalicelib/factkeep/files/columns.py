@@ -81,7 +81,15 @@ class Table:
             message = f"Left out the rows above the header: {len(above)}."
             found.notes.append(Note("above_header", sheet, len(above), message))
         self._sheet, self._header, self._fields = sheet, cells, fields
-        self._key = next(column for column, field in fields.items() if field == "key")
+        self._options = options
+        key = next(cells[column] for column, field in fields.items() if field == "key")
+        # Few enough to look for in every row.
+        self._key_headings = {
+            mark + case(heading)
+            for heading in (key, key.strip(), "key", "ключ")
+            for case in (str, str.lower, str.upper, str.capitalize)
+            for mark in ("", "\ufeff")
+        }
         self._values = [column for column, field in fields.items() if field == "value"]
         self._last = max(fields)
         # An exported cell that is empty means that the fact has none.
@@ -95,8 +103,13 @@ class Table:
         for number, cells in self._rows:
             if isinstance(cells, BadInput):
                 yield Row(self._sheet, number, cells)
-            elif self._is_data(cells):
-                yield Row(self._sheet, number, self._record(cells))
+            elif not self._is_header(cells):
+                if any(self._fields.get(c) != "" and not t.isspace() for c, t in cells.items()):
+                    yield Row(self._sheet, number, self._record(cells))
+            elif fields_of(cells, self._options) != self._fields:
+                message = "This row is a second header, with other columns than the first."
+                hint = "Put each table in a sheet or file of its own."
+                yield Row(self._sheet, number, BadInput(message, hint, code="second_header"))
 
     def reads(self, row: int, column: int) -> bool:
         return row > self._header_row and bool(self._fields.get(column))
@@ -119,11 +132,12 @@ class Table:
                 f"Two columns{where} hold `{twice}`.", "Leave one out.", code="repeated_column"
             )
 
-    def _is_data(self, cells: Cells) -> bool:
-        """Blank rows are not, nor is the header where it comes again."""
-        if cells.get(self._key, "").strip() == self._header[self._key].strip():
-            return any(t.strip() != self._header.get(c, "").strip() for c, t in cells.items())
-        return any(self._fields.get(c) != "" and not t.isspace() for c, t in cells.items())
+    def _is_header(self, cells: Cells) -> bool:
+        """Joined files have several. In a fact such as key=value, some cell is no heading."""
+        if self._key_headings.isdisjoint(cells.values()):
+            return False
+        fields = fields_of(cells, self._options)
+        return is_header(fields) and None not in fields.values()
 
     def _record(self, cells: Cells) -> dict[str, Any] | BadInput:
         texts: dict[str, Any] = {}

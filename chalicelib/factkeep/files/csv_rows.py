@@ -40,7 +40,7 @@ def csv_cells(lines: Iterator[str], options: ReadOptions, found: Findings) -> It
             yield number, _open_quote("A cell starts with a double quote, and has none at its end.")
             continue
         if reader.line_num - lines_before > 1 and not exported:
-            if _swallowed_rows(row, separator):
+            if _swallowed_rows(row, separator, padded):
                 yield number, _open_quote("A cell's double quote is closed only in a later row.")
                 continue
             several_lines, first = several_lines + 1, first or number
@@ -71,12 +71,12 @@ def _bare(row: list[str]) -> list[str]:
     return [cell.strip().strip('"') for cell in row]
 
 
-def _swallowed_rows(row: list[str], separator: str) -> bool:
+def _swallowed_rows(row: list[str], separator: str, padded: bool) -> bool:
     """Whether a quote was left open until an inch mark, as in 27", closed it by chance.
 
     The cell then ends in a digit, and each of its later lines has the separators of a row.
     """
-    between_cells = re.compile(re.escape(separator) + "(?! )")
+    between_cells = re.compile(re.escape(separator) + ("" if padded else "(?! )"))
     for column, cell in enumerate(row):
         later = [line for line in cell.splitlines()[1:] if line]
         like_rows = (len(between_cells.findall(line)) >= max(column, 1) for line in later)

@@ -20,7 +20,7 @@ def json_rows(
     """Moves `at` on. Each record of a list counts as a row."""
     for text in lines if at.row else _lines_or_document(lines):
         try:
-            records = [None] if not text.strip() else _listed(_decoded(text), found)
+            records = [None] if not text.strip() else _listed(_decoded(text), options, found)
         except BadInput as error:
             records = [error]
         for record in records:
@@ -34,13 +34,14 @@ def json_rows(
 
 
 def _lines_or_document(lines: Iterator[str]) -> Iterator[str]:
-    """An indented document, which opens with a lone bracket, is given as one line."""
+    """A document that is spread over lines is given as one line."""
     top = []
     for line in lines:
         top.append(line)
         if not line.isspace():
             break
-    if "".join(top[-1].split()) not in ("{", "[", "[{"):
+    first = top[-1].strip()
+    if not (first.endswith(("{", "[")) or (first.startswith("[") and first.endswith(","))):
         return chain(top, lines)
     size = 0
     for line in lines:
@@ -66,8 +67,8 @@ def _not_json(message: str) -> BadInput:
     return BadInput(message, "JSON Lines has one whole object on each line.", code="bad_json")
 
 
-def _listed(content: Any, found: Findings) -> list[Any]:
-    if isinstance(content, dict) and "key" not in content:
+def _listed(content: Any, options: ReadOptions, found: Findings) -> list[Any]:
+    if isinstance(content, dict) and "key" not in content and not options.columns.keys() & content:
         if isinstance(relations := content.get("relations"), list) and relations:
             message = f"Left out mem0's graph relations: {len(relations):,}."
             found.notes.append(Note("relations", None, len(relations), message))

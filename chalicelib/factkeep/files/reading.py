@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 from collections.abc import Iterator
 from itertools import chain
 from typing import IO, Any
@@ -28,6 +29,8 @@ BATCH_BYTES = 2**20
 _ZIP = b"PK\x03\x04"
 _OLD_OFFICE = b"\xd0\xcf\x11\xe0"
 _LONGEST_LINE = 2**28
+# A chat model may say a sentence first. A double quote would open a CSV cell that holds the fence.
+_FENCE = re.compile(r'(?:[^"\n]*\n){0,3}?(?:```|~~~).*\n')
 
 
 class Reader(Findings):
@@ -133,7 +136,9 @@ class Reader(Findings):
 
 def _is_json(start: str) -> bool:
     """Even under a Markdown fence or a comment, which is then the line that is not JSON."""
-    if start.startswith(("```", "#", "//")):
+    if fence := _FENCE.match(start):
+        start = start[fence.end() :].lstrip()
+    elif start.startswith(("#", "//")):
         start = start.partition("\n")[2].lstrip()
     return start.startswith("{") or (start[:1] == "[" and start[1:].lstrip()[:1] in ("{", "]"))
 

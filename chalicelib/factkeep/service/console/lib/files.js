@@ -39,7 +39,7 @@ async function step(path, body, signal, onRetry) {
 /** Where the part that starts at `start` ends. Only JSON Lines can be cut, and only after a line. */
 async function partEnd(file, start) {
   if (file.size - start <= PART_BYTES) return file.size;
-  const isJsonLines = /^\s*\{[^\S\r\n]*\S/.test(await file.slice(0, 1024).text());
+  const isJsonLines = /^\s*\{(?!.*[[{]\s*\n)[^\S\r\n]*\S/.test(await file.slice(0, 1024).text());
   const bytes = new Uint8Array(await file.slice(start, start + PART_BYTES).arrayBuffer());
   const length = bytes.lastIndexOf(10) + 1;
   return isJsonLines && length ? start + length : file.size;
