@@ -109,3 +109,25 @@ def test_the_customers_name_reaches_the_block_among_many_facts(files, bot, user,
     block = bot.at(user).post("/v1/context", {"query": "hello", "max_chars": 600})
 
     assert name in block["text"]
+
+
+@pytest.mark.parametrize(
+    "item",
+    [
+        {"id": "1", "memory": "Name is Olga", "hash": "h", "userId": "olga"},
+        {"namespace": ["users"], "key": "olga", "value": {"name": "Olga"}},
+    ],
+    ids=["mem0 for JavaScript", "the user as the key"],
+)
+def test_a_users_memory_does_not_fall_to_the_shared_scope(files, bot, item):
+    files.load([item | {"createdAt": "2025-03-01T09:00:00.000Z"}], scope="project")
+
+    [record] = files.records()
+    assert (record["user"], record["created_at"][:10]) == ("olga", "2025-03-01")
+    assert "Olga" in bot.at("olga").post("/v1/context", {"query": "hello"})["text"]
+
+
+def test_a_namespace_of_users_that_names_none_is_refused(files):
+    item = {"namespace": ["users", "preferences"], "key": "olga", "value": {"tea": "green"}}
+
+    assert files.problems([item], scope="project")[1].startswith("unclear_namespace")

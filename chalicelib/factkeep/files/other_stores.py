@@ -9,6 +9,7 @@ from unicodedata import normalize
 from factkeep.files.words import quoted
 from factkeep.service.domain import jsontext
 from factkeep.service.domain.errors import BadInput
+from factkeep.service.domain.keys import plain_key
 
 _KEY_WORDS = 5
 _KEY_WORD_CHARS = 20
@@ -23,12 +24,13 @@ _KINDS = {"profile", "profiles", "preferences", "facts", "instructions", "episod
 
 def record_from(item: dict[str, Any], namespaces: Sequence[str]) -> dict[str, Any] | None:
     """None where the item is from neither store."""
-    if isinstance(item.get("namespace"), list):
-        record = _from_langgraph(item, namespaces)
-    elif "key" not in item and ("memory" in item or {"hash", "user_id"} <= item.keys()):
-        record = _from_mem0(item)
-    else:
+    is_langgraph = isinstance(item.get("namespace"), list)
+    is_mem0 = "key" not in item and ("memory" in item or {"hash", "user_id"} <= item.keys())
+    if not (is_langgraph or is_mem0):
         return None
+    # The libraries' JavaScript editions write userId and createdAt.
+    item = {plain_key(name): value for name, value in item.items()}
+    record = _from_langgraph(item, namespaces) if is_langgraph else _from_mem0(item)
     record |= {name: item.get(name) for name in ("created_at", "updated_at")}
     record["updated_at"] = record["updated_at"] or record["created_at"]
     return {name: value for name, value in record.items() if value is not None}
@@ -55,8 +57,11 @@ def _from_mem0(item: dict[str, Any]) -> dict[str, Any]:
 
 def _from_langgraph(item: dict[str, Any], namespaces: Sequence[str]) -> dict[str, Any]:
     parts = [str(part) for part in item["namespace"]]
-    owners, labels = _owners(parts, namespaces)
     key, value = item.get("key"), _unwrapped(item.get("value"))
+    if parts in (["users"], ["user"]) and parts[0] not in namespaces:
+        # As in LangChain's guides: the key is the user's id, and the value their profile.
+        return {"key": "profile", "value": value, "user": key or ""}
+    owners, labels = _owners(parts, namespaces)
     if isinstance(key, str):
         if _MADE_UP_KEY.fullmatch(key):
             key = _readable_key(_text(value), key)
@@ -75,7 +80,8 @@ def _owners(parts: list[str], patterns: Sequence[str]) -> tuple[dict[str, str], 
             others = [part for want, part in pairs if want[1:-1] not in named]
             return dict(named), others + parts[len(pattern) :]
     unknown = [part for part in parts if part.lower() not in _PLAIN_PARTS | _KINDS]
-    if not unknown:
+    # With "users" in it, it is somebody's, and must not go to a shared scope.
+    if not unknown and not {"user", "users"} & {part.lower() for part in parts}:
         return {}, parts
     if len(unknown) == 1 < len(parts) and not patterns:
         return {"user": unknown[0]}, [part for part in parts if part != unknown[0]]
