@@ -187,6 +187,36 @@ def test_an_interrupted_import_says_what_is_written_and_goes_on(visit, admin, mo
     assert len(values(admin)) == 35
 
 
+def test_leaving_the_page_asks_first_and_says_that_the_import_stopped(visit, admin, monkeypatch):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 10)
+    ui = visit()
+    ui.go("transfer")
+    ui.choose_file(
+        "a.csv", ("user,key,value\n" + "".join(f"u,k{n},v\n" for n in range(35))).encode()
+    )
+    ui.shows("Nothing is written yet")
+    sent = []
+
+    def hold_the_second(route):
+        sent.append(route)
+        if len(sent) == 1:
+            route.fallback()
+
+    ui.page.route(IMPORT, hold_the_second)
+    ui.press("Import 35 records")
+    while len(sent) < 2:
+        ui.page.wait_for_timeout(20)
+    ui.page.once("dialog", lambda dialog: dialog.dismiss())
+    ui.press("Sign out")
+    ui.shows("Writing records")
+    ui.page.once("dialog", lambda dialog: dialog.accept())
+    ui.role("link", "Memory").click()
+
+    ui.shows("The import of “a.csv” stopped when its page was left.")
+    ui.shows("Records written so far: 10, and perhaps more")
+    assert len(values(admin)) == 10
+
+
 def test_mem0s_export_is_imported(visit, admin, clock):
     clock.now = max(clock.now, 1_800_000_000)
     ui = visit()

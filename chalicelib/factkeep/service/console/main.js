@@ -219,7 +219,7 @@ function Sidebar({ me, ids, project, current }) {
             <bdi>${me.name || me.id}</bdi>
             <div class="hint">${roleName(me)}</div>
           </div>
-          <${IconButton} icon="out" label=${t("Sign out")} onClick=${signOut} />
+          <${IconButton} icon="out" label=${t("Sign out")} onClick=${() => mayLeave() && signOut()} />
         </div>
       </div>
     </header>

@@ -2,13 +2,15 @@
 import { ApiError, randomId, session } from "./api.js";
 import { shared, useLayoutEffect, useRef, useState } from "./view.js";
 
-/** `{about, error}` for each action that failed after its page or dialog had gone. */
+/** `{about, error}` for each action that failed after its page had gone, or `{about, advice}` if that stopped it. */
 export const lateFailures = shared([]);
 
-export function reportLateFailure(about, error) {
-  // It names a record, so it must not wait for whoever signs in next.
-  if (session.get()) lateFailures.set([...lateFailures.get(), { about, error }]);
-}
+// It names a record, so it must not wait for whoever signs in next.
+const addLate = (failure) => session.get() && lateFailures.set([...lateFailures.get(), failure]);
+
+export const reportLateFailure = (about, error) => addLate({ about, error });
+
+export const reportUnfinished = (about, advice) => addLate({ about, advice });
 
 /**
  * Runs one action at a time. `about` names it in a failure that comes after its page was left.

@@ -120,6 +120,7 @@ export function explainRow({ code, field, message, first, sheet }) {
     ),
     merged: t("Cells are merged across rows. Unmerge them, and fill in each row."),
     no_heading: t("A cell lies in a column that has no heading."),
+    second_header: t("This is a second header, with other columns. Put each table in a sheet or file of its own."),
     open_quote: t("A cell starts with a double quote that is not closed in this row."),
     row_too_long: t("The value is longer than 256 KB."),
     too_large: t("The value is longer than 256 KB."),

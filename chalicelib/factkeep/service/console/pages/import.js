@@ -1,4 +1,5 @@
 // A file is checked as soon as it is chosen, and written only when the admin has seen what it will do.
+import { reportUnfinished } from "../lib/action.js";
 import { inProject } from "../lib/api.js";
 import { checkRecords, emptyWrite, readFile, writeRecords } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
@@ -47,6 +48,9 @@ export function Import({ me, project, reloadProjects }) {
   const lastRead = useRef({});
   const written = useRef();
   useLeaveWarning(write.busy);
+  const writing = useRef();
+  writing.current = write.busy && file;
+  useLayoutEffect(() => () => writing.current && reportLeft(writing.current, written.current.counts), []);
 
   async function read(controls) {
     const options = readOptions(form.values);
@@ -187,6 +191,12 @@ export function Import({ me, project, reloadProjects }) {
   `;
 }
 
+/** Leaving the page stops the writing, and the next page must say so. */
+function reportLeft({ name }, counts) {
+  const again = t("Import the file again to finish: nothing will be doubled.");
+  reportUnfinished(t("The import of “{name}” stopped when its page was left.", { name }), `${soFar(counts)} ${again}`);
+}
+
 const hasStale = (report) =>
   report?.counts.stale > 0 || Boolean(report?.changes.agent?.some(({ status }) => status === "stale"));
 
@@ -197,11 +207,13 @@ function actionName({ counts }) {
   return n ? t("Import {n} record|Import {n} records", { n }) : t("Restore the backup");
 }
 
-function Interrupted({ counts: { created = 0, updated = 0 } }) {
+const soFar = ({ created = 0, updated = 0 }) =>
+  t("Records written so far: {n}, and perhaps more from the request that was under way.", { n: created + updated });
+
+function Interrupted({ counts }) {
   return html`
     <${Notice} kind="warn" role="alert">
-      ${t("The import stopped partway. Records written so far: {n}, and perhaps more from the request that was under way.", { n: created + updated })}
-      ${" "}${t("Continue to finish it: nothing will be doubled.")}
+      ${t("The import stopped partway.")} ${soFar(counts)} ${t("Continue to finish it: nothing will be doubled.")}
     <//>
   `;
 }

@@ -73,9 +73,14 @@ export default {
     "Записать и строки, чьи записи изменены или удалены после экспорта",
   "This brings back what was deleted or erased. A changed record also needs “Overwrite existing records”.":
     "Вернётся и то, что удалили или стёрли. Для изменённых записей включите ещё «Перезаписывать существующие записи».",
-  "The import stopped partway. Records written so far: {n}, and perhaps more from the request that was under way.":
-    "Импорт прерван. Уже сохранено записей: {n}, а возможно, и больше: последний запрос мог выполниться.",
+  "The import stopped partway.": "Импорт прерван.",
+  "Records written so far: {n}, and perhaps more from the request that was under way.":
+    "Уже сохранено записей: {n}, а возможно, и больше: последний запрос мог выполниться.",
   "Continue to finish it: nothing will be doubled.": "Продолжите импорт: дубликатов не будет.",
+  "The import of “{name}” stopped when its page was left.": "Импорт файла «{name}» прервался, потому что вы ушли со страницы.",
+  "Import the file again to finish: nothing will be doubled.": "Чтобы закончить, импортируйте файл ещё раз: дубликатов не будет.",
+  "This is a second header, with other columns. Put each table in a sheet or file of its own.":
+    "Это второй заголовок, с другими столбцами. Поместите каждую таблицу на свой лист или в свой файл.",
   "Choose…": "Выберите…",
   "Skip this column": "Пропустить столбец",
   "Column “{name}”": "Столбец «{name}»",

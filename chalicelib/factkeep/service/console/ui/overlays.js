@@ -212,9 +212,9 @@ export const toast = (text) => message.set({ text });
 
 /** Stays until it is closed, on whichever page is open. */
 function LateFailure({ failure }) {
-  const { about, error } = failure;
+  const { about, error, advice } = failure;
   const dismiss = () => lateFailures.set(lateFailures.get().filter((other) => other !== failure));
-  const title = error.outcomeUnknown
+  const title = error?.outcomeUnknown
     ? t("This got no answer: {about}", { about })
     : t("This did not go through: {about}", { about });
   return html`
@@ -227,6 +227,15 @@ function LateFailure({ failure }) {
           `
         }
       <//>
+      ${
+        advice &&
+        html`
+          <${Notice} kind="warn" role="alert">
+            <p><strong>${about}</strong></p>
+            <p>${advice}</p>
+          <//>
+        `
+      }
       <${IconButton} icon="close" label=${t("Close")} about=${about} onClick=${dismiss} />
     </div>
   `;
