@@ -94,15 +94,17 @@ class _Seen:
             "CREATE TABLE seen (identity PRIMARY KEY, content, sheet, row) WITHOUT ROWID"
         )
 
-    def earlier(
-        self, identity: str, content: str, sheet: str | None, row: int
-    ) -> tuple[str, str | None, int] | None:
-        add = "INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)"
-        if self._db.execute(add, (identity, content, sheet, row)).rowcount:
-            return None
+    def repeats(
+        self, sheet: str | None, results: list[tuple[int, dict[str, Any]]]
+    ) -> dict[int, tuple[str, str | None, int]]:
+        """Adds a batch. For each row whose fact came before: the first's content, sheet and row."""
+        rows = [(r["identity"], r["content"], sheet, row) for row, r in results if "identity" in r]
+        added = self._db.executemany("INSERT OR IGNORE INTO seen VALUES (?, ?, ?, ?)", rows)
+        if added.rowcount == len(rows):
+            return {}
         find = "SELECT content, sheet, row FROM seen WHERE identity = ?"
-        found: tuple[str, str | None, int] = self._db.execute(find, (identity,)).fetchone()
-        return found
+        firsts = {row: self._db.execute(find, (identity,)).fetchone() for identity, *_, row in rows}
+        return {row: first for row, first in firsts.items() if first[1:] != (sheet, row)}
 
     def close(self) -> None:
         self._db.close()
@@ -126,13 +128,13 @@ class _Import:
 
     def check(self, batch: Batch, seen: _Seen, *, dry_run: bool) -> None:
         sheet = batch.sheet
-        for row, result in self._send(batch, dry_run=dry_run, check_only=not dry_run):
+        results = [*self._send(batch, dry_run=dry_run, check_only=not dry_run)]
+        repeats = seen.repeats(sheet, results)
+        for row, result in results:
             if problem := result.get("problem"):
                 self.list_problem(RowProblem(row, sheet, problem["code"], problem["message"]))
-            elif "identity" in result and (
-                first := seen.earlier(result["identity"], result["content"], sheet, row)
-            ):
-                self._count_repeat(sheet, row, result, *first)
+            elif row in repeats:
+                self._count_repeat(sheet, row, result, *repeats[row])
             else:
                 self._list_change(sheet, row, result)
 
