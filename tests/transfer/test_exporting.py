@@ -242,3 +242,12 @@ def test_any_text_survives_a_sheet(files, texts, format):
     counts = files.load(files.dump(format=format), overwrite=True, dry_run=True).counts
 
     assert counts.unchanged == counts.rows >= len(texts)
+
+
+def test_a_workbooks_cells_have_the_text_format_under_bold_headings():
+    file = xlsx.xlsx_piece(xlsx.Archive(), ["a", "b", "c"], [["1", "", "007"]], last=True)
+
+    header, row = openpyxl.load_workbook(io.BytesIO(file)).active
+
+    assert {(cell.number_format, cell.font.b) for cell in header} == {("@", True)}
+    assert {(cell.number_format, cell.font.b) for cell in row} == {("@", False)}

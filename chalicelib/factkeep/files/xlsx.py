@@ -2,6 +2,7 @@
 
 No library can put a half-written archive aside and take it up in another process. Here each
 piece is deflated by itself and ends on a byte, and only sizes and checksums are carried over.
+openpyxl writes every part but the sheets.
 """
 
 import re
@@ -9,6 +10,8 @@ import struct
 import zlib
 from collections.abc import Iterator, Sequence
 from html import escape as escape_xml
+from io import BytesIO
+from zipfile import ZipFile
 
 from msgspec import Struct
 
@@ -25,14 +28,11 @@ _PLAIN = re.compile(r"[A-Za-zА-я0-9.:,+-]*")
 # What XML cannot hold or would change, and an underscore that would start an escape.
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4})")
 
-_XML = '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
-_SCHEMAS = "http://schemas.openxmlformats.org"
-_MAIN = f'xmlns="{_SCHEMAS}/spreadsheetml/2006/main"'
-_LINKS = f"{_SCHEMAS}/officeDocument/2006/relationships"
-_TYPES = "application/vnd.openxmlformats-officedocument.spreadsheetml"
 # Every column has the text format, so that what is typed there later stays text too.
 _SHEET_START = (
-    f'{_XML}<worksheet {_MAIN}><sheetViews><sheetView workbookViewId="0">'
+    '<?xml version="1.0" encoding="UTF-8" standalone="yes"?>\n'
+    '<worksheet xmlns="http://schemas.openxmlformats.org/spreadsheetml/2006/main">'
+    '<sheetViews><sheetView workbookViewId="0">'
     '<pane ySplit="1" topLeftCell="A2" activePane="bottomLeft" state="frozen"/>'
     "</sheetView></sheetViews><cols>"
     '<col min="1" max="1" width="16" style="1" customWidth="1"/>'
@@ -40,17 +40,6 @@ _SHEET_START = (
     '<col min="4" max="21" width="20" style="1" customWidth="1"/></cols><sheetData>'
 )
 _SHEET_END = "</sheetData></worksheet>"
-_STYLES = (
-    f'<styleSheet {_MAIN}><fonts count="2"><font><sz val="11"/><name val="Calibri"/></font>'
-    '<font><b/><sz val="11"/><name val="Calibri"/></font></fonts><fills count="2">'
-    '<fill><patternFill patternType="none"/></fill>'
-    '<fill><patternFill patternType="gray125"/></fill></fills>'
-    '<borders count="1"><border/></borders><cellStyleXfs count="1"><xf/></cellStyleXfs>'
-    '<cellXfs count="3"><xf xfId="0"/><xf numFmtId="49" xfId="0" applyNumberFormat="1"/>'
-    '<xf numFmtId="49" fontId="1" xfId="0" applyNumberFormat="1" applyFont="1"/></cellXfs>'
-    '<cellStyles count="1"><cellStyle name="Normal" xfId="0" builtinId="0"/></cellStyles>'
-    "</styleSheet>"
-)
 # Version 2.0, sizes after the data, deflated, dated 1980-01-01.
 _ENTRY = struct.pack("<5H", 20, 8, 8, 0, 33)
 
@@ -124,7 +113,7 @@ def xlsx_piece(
     if last:
         pieces.append(archive.write(_SHEET_END, close=True))
         for name, xml in _other_parts(len(archive.members)):
-            pieces += [archive.open(name), archive.write(_XML + xml, close=True)]
+            pieces += [archive.open(name), archive.write(xml, close=True)]
         pieces.append(archive.directory())
     return b"".join(pieces)
 
@@ -157,37 +146,21 @@ def _escape(text: str) -> str:
     return _NEEDS_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
 
 
-def _other_parts(count: int) -> Iterator[tuple[str, str]]:
-    def links(targets: list[tuple[str, str]]) -> str:
-        listed = "".join(
-            f'<Relationship Id="rId{number}" Type="{_LINKS}/{kind}" Target="{target}"/>'
-            for number, (kind, target) in enumerate(targets, 1)
-        )
-        return (
-            f'<Relationships xmlns="{_SCHEMAS}/package/2006/relationships">{listed}</Relationships>'
-        )
+def _other_parts(sheets: int) -> Iterator[tuple[str, str]]:
+    """All but the sheets, from an empty workbook that has as many."""
+    from openpyxl import Workbook
+    from openpyxl.styles import Font
 
-    numbers = range(1, count + 1)
-    parts = [
-        *(("worksheet", f"worksheets/sheet{n}.xml") for n in numbers),
-        ("styles", "styles.xml"),
-    ]
-    sheets = "".join(f'<sheet name="factkeep {n}" sheetId="{n}" r:id="rId{n}"/>' for n in numbers)
-    types = "".join(
-        f'<Override PartName="/xl/{path}" ContentType="{_TYPES}.{kind}+xml"/>'
-        for kind, path in [("sheet.main", "workbook.xml"), *parts]
-    )
-    yield "xl/styles.xml", _STYLES
-    yield (
-        "xl/workbook.xml",
-        f'<workbook {_MAIN} xmlns:r="{_LINKS}"><bookViews><workbookView/></bookViews>'
-        f"<sheets>{sheets}</sheets></workbook>",
-    )
-    yield "xl/_rels/workbook.xml.rels", links(parts)
-    yield "_rels/.rels", links([("officeDocument", "xl/workbook.xml")])
-    yield (
-        "[Content_Types].xml",
-        f'<Types xmlns="{_SCHEMAS}/package/2006/content-types"><Default Extension="rels" '
-        'ContentType="application/vnd.openxmlformats-package.relationships+xml"/>'
-        f'<Default Extension="xml" ContentType="application/xml"/>{types}</Types>',
-    )
+    book = Workbook()
+    book.remove(book.worksheets[0])
+    for number in range(1, sheets + 1):
+        book.create_sheet(f"factkeep {number}")
+    # Styles are numbered as they are met: 1 is text, and 2 a heading.
+    text, heading = (book.worksheets[0].cell(1, column, "") for column in (1, 2))
+    text.number_format = heading.number_format = "@"
+    heading.font = Font("Calibri", 11, bold=True)
+    book.save(saved := BytesIO())
+    with ZipFile(saved) as parts:
+        for name in parts.namelist():
+            if not name.startswith("xl/worksheets/"):
+                yield name, parts.read(name).decode()
