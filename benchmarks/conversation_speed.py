@@ -155,7 +155,7 @@ def costs():
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--messages", type=int, nargs="+", default=[200, 10_000])
-    parser.add_argument("--rounds", type=int, default=18)
+    parser.add_argument("--rounds", type=int, default=48)
     parser.add_argument("--peers", nargs="*", choices=NAMES, default=NAMES)
     options = parser.parse_args()
     prepare()
