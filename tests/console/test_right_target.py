@@ -4,6 +4,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.console.driver import P, add, stored
+from tests.console.network import Held
 from tests.support.site import ok
 
 
@@ -175,3 +176,23 @@ def test_a_pasted_id_loses_its_spaces_and_erasing_nobody_says_so(visit, admin, b
     ui.shows("This ID has a space")
     erase("olga")
     assert not stored(admin)
+
+
+@pytest.mark.parametrize(
+    ("user", "outcome"), [("ivan", "The user is erased."), ("iwan", "Nothing was erased")]
+)
+def test_an_erasure_that_is_tried_again_says_whether_there_was_a_user(visit, ivan, user, outcome):
+    ivan.save("city", "Казань")
+    ui = visit()
+    ui.go("user-data", user=user)
+    ui.shows("Records in this project: 1." if user == "ivan" else "has no records of this user")
+    ui.press("Erase this user")
+    ui.field(f"To confirm, type {user}").fill(user)
+    held = Held(ui.page, "POST", "/erase$")
+    ui.press("Erase")
+    held.lose_reply()
+    ui.shows("may still be made")
+
+    ui.confirm("Erase")
+
+    ui.shows(outcome)

@@ -48,7 +48,7 @@ export function UserDataPage({ project, params: { user = "", thread, message } }
   `;
 }
 
-/** What an erasure did. After a try with no answer, finding nothing means that it worked. */
+/** What an erasure did. After a try with no answer, finding nothing of a user who was on show means that it worked. */
 function Erased({ deleted, revoked, found }) {
   if (!found) {
     return html`
@@ -85,7 +85,7 @@ function User({ project, user, named }) {
   }, [stray]);
 
   async function eraseAll(request) {
-    const outcome = { revoked: 0, found: request.retry };
+    const outcome = { revoked: 0, found: request.retry && (pages.items.length > 0 || talked || pinned > 0) };
     async function step(request) {
       const reply = await admin("POST", inProject(project, "erase"), { body: { user }, request });
       outcome.revoked += reply.revoked_keys;
