@@ -270,6 +270,17 @@ def test_a_full_backup_brings_back_a_deleted_project(visit, site, admin):
     expect(ui.row("city")).to_contain_text("Казань")
 
 
+def test_messages_that_are_left_out_are_counted(visit):
+    message = {"type": "message", "user": "u", "thread": "t", "id": "1", "role": "user"}
+    message |= {"content": "Hello", "expires_at": "2020-01-01T00:00:00Z"}
+    ui = visit()
+    ui.go("transfer")
+
+    ui.choose_file("talk.jsonl", json.dumps(message).encode())
+
+    expect(ui.page.locator(".figures")).to_have_text(re.compile(r"Messages left out.*1"))
+
+
 def test_a_users_export_holds_their_history_and_nobody_elses(visit, ivan):
     ivan.save("city", "Казань")
     ivan.save("city", "Самара")

@@ -249,3 +249,12 @@ def test_a_backup_cut_at_any_line_is_refused(files, facts, empty_store):
         with pytest.raises(BadInput, match=f"incomplete: it stops at line {kept},"):
             empty_store.load(b"".join(lines[:kept]), None)
     assert empty_store.values() == {}
+
+
+@sqlite_only
+def test_the_preview_shows_that_an_overwrite_locks_a_shared_fact(files, facts):
+    row = {"scope": "project", "key": "tip", "value": "new"}
+
+    [change] = files.load([row], overwrite=True, dry_run=True).changes
+
+    assert [(d.field, d.new) for d in change.differences] == [("value", "new"), ("locked", "true")]

@@ -97,6 +97,7 @@ function Figures({ counts }) {
     [t("Agents"), counts.agents],
     [t("Agents left as they are"), counts.agents_kept],
     [t("Messages"), counts.messages],
+    [t("Messages left out: already there, expired or forgotten"), counts.messages_left],
   ].filter(([, count]) => count > 0);
   const figure = ([label, n]) => html`
     <div>

@@ -81,6 +81,7 @@ export default {
   "Import the file again to finish: nothing will be doubled.": "Чтобы закончить, импортируйте файл ещё раз: дубликатов не будет.",
   "This is a second header, with other columns. Put each table in a sheet or file of its own.":
     "Это второй заголовок, с другими столбцами. Поместите каждую таблицу на свой лист или в свой файл.",
+  "Messages left out: already there, expired or forgotten": "Пропущено сообщений: уже есть, истекли или забыты",
   "Choose…": "Выберите…",
   "Skip this column": "Пропустить столбец",
   "Column “{name}”": "Столбец «{name}»",

@@ -120,9 +120,7 @@ class FactRecords:
             return live
         # Source and confidence describe the value, so a new value starts them afresh.
         afresh = {"source": "system", "confidence": 1.0} if live.value != row.fact.value else {}
-        return live.edited(
-            {**afresh, "locked": live.locked or row.fact.locked, **row.draft.content}
-        )
+        return live.edited(afresh | _overwrite(row, live))
 
     def _status(self, row: _Row, live: Fact | None, now: float) -> Status:
         request, targets = self._run.request, self._run.targets
@@ -156,12 +154,19 @@ class FactRecords:
         return result
 
 
+def _overwrite(row: _Row, live: Fact) -> dict[str, Any]:
+    """A shared fact is locked unless its row says otherwise."""
+    content = row.draft.content
+    return content if "locked" in content else content | {"locked": live.locked or row.fact.locked}
+
+
 def _preview(row: _Row) -> Preview:
     draft = row.draft
     if row.live is None:
         changed = differences({}, {"value": row.fact.value, "description": row.fact.description})
     else:
-        changed = differences({name: getattr(row.live, name) for name in CONTENT}, draft.content)
+        stored = {name: getattr(row.live, name) for name in CONTENT}
+        changed = differences(stored, _overwrite(row, row.live))
     return {
         "type": "fact",
         "project": row.project or None,
