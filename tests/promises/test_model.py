@@ -32,7 +32,10 @@ BUGS = {
         ((reading, saving), "spaces_of", spaces_by_prefix),
         "wrong status|wrongly found: True|wrongly shown",
     ),
-    "nothing expires": ((Fact, "expired", lambda self, now: False), "wrongly found: True"),
+    "nothing expires": (
+        (Fact, "expired", lambda self, now: False),
+        "wrongly found: True|forgotten text is stored",
+    ),
     "history outlives its fact": (
         (writer._Attempt, "_forget_history", lambda self, deadline: []),
         "forgotten text is stored",
