@@ -24,7 +24,7 @@ os.environ.update(
     # The tests of search name the model themselves.
     FACTKEEP_MODEL="off",
 )
-pytest.register_assert_rewrite("tests.support")
+pytest.register_assert_rewrite("tests.support", "tests.promises")
 
 from factkeep.service.api.app import App  # noqa: E402
 from factkeep.service.bootstrap import Service, open_table  # noqa: E402

@@ -62,6 +62,8 @@ def test_two_tenants_are_created_kept_apart_repeated_and_upgraded(team):
     def everything():
         events = client("cloudformation").describe_stack_events(StackName="factkeep-acme")
         lists = [acme.admin.get(f"/v1/admin/{what}") for what in ("projects", "keys")]
+        for key in lists[1]["keys"]:
+            del key["last_used_at"]
         return events["StackEvents"], lists
 
     before = everything()

@@ -2,8 +2,6 @@ import pytest
 
 from tests.promises.ministack import ministack_server
 
-pytest.register_assert_rewrite("tests.promises.world", "tests.promises.faults")
-
 
 @pytest.fixture(scope="session")
 def ministack(tmp_path_factory):

@@ -53,6 +53,7 @@ BUGS = {
 }
 
 
+@pytest.mark.xdist_group("planted bugs")
 @pytest.mark.parametrize("bug", BUGS)
 def test_the_check_finds_a_planted_bug_with_its_least_effort(
     bug, store, thread_server, request, monkeypatch

@@ -112,15 +112,23 @@ class World(Reviewing, Talking):
                 self._same(reply["fact"], best)
                 assert reply.get("also_in", []) == [p.scope for p in having if p != best]
                 same_key = [p for p in self.model.visible(who) if p.key == best.key and p != best]
-                rules = [
-                    p for p in same_key if not p.private and self.model.live(p).content["locked"]
-                ]
+                rules = [p for p in same_key if self._is_rule(p)]
                 others = (rules if best.private else []) if scope else same_key
+                if best.key == "Name":
+                    # A locked rule under the plain spelling is shown too.
+                    others += [
+                        p
+                        for p in self.model.visible(who, None if best.private else scope)
+                        if p.key == "name" and self._is_rule(p)
+                    ]
                 assert self._among(reply.get("others", []), others) == others
                 earlier = [json.dumps(past["value"]) for past in reply.get("earlier", [])]
                 assert earlier == (self.model.earlier(best) if best.private else []), (
                     "wrong earlier"
                 )
+
+    def _is_rule(self, place):
+        return not place.private and self.model.live(place).content["locked"]
 
     def delete(self, who, key, scope=None):
         with self._tool(who, "delete_memory", key=key, scope=scope) as response:

@@ -62,7 +62,9 @@ def test_the_stream_embeds_a_save_with_one_more_write_and_holds_no_text(
             # Lambda may deliver a batch twice.
             for _ in range(2):
                 assert functions.on_records(event) == {"finished": True}
-    assert calls == ["BatchGetItem", "BatchGetItem", "PutItem", "BatchGetItem", "BatchGetItem"]
+    # The entry, the fact with its vector, and at last the stored index's manifest.
+    reads = ["BatchGetItem"] * 3
+    assert calls == [*reads[:2], "PutItem", *reads[2:], *reads]
     assert vectors(table) == 1 and not any(" embed#" in row for row in rows(table))
 
 
