@@ -29,7 +29,9 @@ def test_random_calls_agree_with_a_plain_model(dynamodb, thread_server):
     explore(lambda exits: new_world(exits, thread_server, dynamodb), 2 * EFFORT)
 
 
-def test_a_fact_at_every_limit_that_hardly_compresses_fits(bot):
+def test_a_fact_at_every_limit_that_hardly_compresses_fits(site):
+    # This much random text holds something that reads as a password.
+    bot = site.agent("shop", secrets="allow")
     dice = random.Random(0)
 
     def text(letters, length):
