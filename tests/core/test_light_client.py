@@ -53,7 +53,7 @@ def test_it_does_all_that_needs_no_service_of_its_own(source, site, bot, tmp_pat
 
     run("factkeep", "export", "-p", "default", "-o", "facts.xlsx")
     run("factkeep", "erase", "-p", "default", "--user", "ivan", "--yes")
-    run("factkeep", "import", "-p", "default", "facts.xlsx")
+    run("factkeep", "import", "-p", "default", "facts.xlsx", "--force")
     assert bot.at("ivan").keys() == ["city"]
     listing = '{"jsonrpc": "2.0", "id": 1, "method": "tools/list"}'
     assert "save_memory" in run("factkeep", "mcp", "--user", "ivan", key=bot.key, input=listing)

@@ -53,8 +53,14 @@ BUGS = {
 }
 
 
+# The bugs lie above the stores, and a run on moto is slow. One of them shows that the check can see
+# what DynamoDB holds.
+CASES = [(store, bug) for store in RUNS for bug in BUGS]
+USUAL_CASES = [*CASES[: len(BUGS)], ("dynamodb", "history outlives its fact")]
+
+
 @pytest.mark.xdist_group("planted bugs")
-@pytest.mark.parametrize("bug", BUGS)
+@pytest.mark.parametrize(("store", "bug"), CASES if EFFORT > 1 else USUAL_CASES)
 def test_the_check_finds_a_planted_bug_with_its_least_effort(
     bug, store, thread_server, request, monkeypatch
 ):

@@ -5,6 +5,7 @@ import threading
 from contextlib import contextmanager
 
 import pytest
+from moto.core.model_instances import reset_model_data
 from moto.server import DomainDispatcherApplication, create_backend_app
 from werkzeug.serving import make_server
 
@@ -22,6 +23,8 @@ def moto_server():
     def one_at_a_time(environ, start_response):
         # Under threads, moto loses writes that it has acknowledged.
         with lock:
+            # For its dashboard, moto keeps every object that it has made: gigabytes in a whole run.
+            reset_model_data()
             return list(backend(environ, start_response))
 
     server = make_server("127.0.0.1", 0, one_at_a_time, threaded=True)
