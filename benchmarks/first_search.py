@@ -27,7 +27,7 @@ if sys.argv[2] == "First search":
     found = memory.list(sys.argv[3], limit=5)
     assert found.facts and not found.pending and "read in time" not in (found.note or "")
 elif sys.argv[2] == "Retrieve that misses":
-    assert memory.retrieve("notes_17").similar
+    assert memory.retrieve("Note 17").similar
 else:
     assert memory.context().facts
 print(time.perf_counter() - began)
@@ -40,7 +40,7 @@ def tool(name, arguments, service, caller):
 
 CALLS = {
     "First search": partial(tool, "list_memories", {"query": QUERIES[0], "limit": 5}),
-    "Retrieve that misses": partial(tool, "retrieve_memory", {"key": "notes_17"}),
+    "Retrieve that misses": partial(tool, "retrieve_memory", {"key": "Note 17"}),
     "Block with no query": lambda service, caller: service.context.block(caller, ContextRequest()),
 }
 
