@@ -71,10 +71,10 @@ def main():
         def tool(name, **arguments):
             return call_tool(service.memory, caller, TOOLS[name], arguments)
 
-        def search(limit=5):
-            while "note" in (reply := tool("list_memories", query=QUERIES[0], limit=limit)):
+        def search():
+            while "note" in (reply := tool("list_memories", query=QUERIES[0], limit=5)):
                 pass
-            assert len(reply["facts"]) == limit
+            assert len(reply["facts"]) == 5
 
         def context():
             service.context.block(caller, ContextRequest(query=QUERIES[0]))
@@ -82,7 +82,6 @@ def main():
         rows = [
             meter.row("First search in a process", search),
             meter.row("Warm search for 5", search),
-            meter.row("Warm search for 50", lambda: search(50)),
             meter.row("Context block", context),
             meter.row("Retrieve that misses", lambda: tool("retrieve_memory", key="notes_17")),
         ]
