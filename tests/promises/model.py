@@ -93,8 +93,10 @@ class Model:
     def __init__(self, now):
         self.now = now
         self.records = {}
-        self.remade = Counter()
         """Each place's revisions, oldest first."""
+        self.remade = Counter()
+        self.erased_from = set()
+        """The projects that have erased a user."""
         self.agents = {}
         self.proposals = []
         self.messages = []
@@ -193,8 +195,8 @@ class Model:
         if value == '""' and (append or (live and live.content["value"] != value and not guarded)):
             raise Refusal(400, "blank_value")
         if append:
-            old = _items(live.content["value"]) if live else []
-            new = [item for item in _items(value) if item not in old]
+            old = _items(live.content["value"]) if live and live.content["value"] != '""' else []
+            new = [item for item in _items(value) if item not in [*old, "null"]]
             if live and not new:
                 kept = {name: live.content[name] for name in ("value", "source", "confidence")}
                 return fields | kept
@@ -247,6 +249,7 @@ class Model:
     def erase(self, project, user=None):
         """One user, or with none the whole project. Returns how many facts and messages went."""
         doomed = [p for p in self.records if p.project == project and user in (None, p.user)]
+        (self.erased_from.add if user else self.erased_from.discard)(project)
         count = sum(self.live(place) is not None for place in doomed)
         count += self.drop(self.said_in(project, user))
         for place in doomed:

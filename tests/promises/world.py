@@ -296,11 +296,11 @@ class World(Reviewing, Talking):
         return file.getvalue(), facts, self.model.remade[project]
 
     def import_again(self, project, exported):
-        """Facts that are gone come back only into an empty project, or one made anew."""
+        """Facts that are gone come back only in a new project, or an empty one with no erasure."""
         content, facts, remade = exported
         places = [place for place in self.model.records if place.project == project]
         said = self.model.unforgotten(self.model.said_in(project))
-        empty = not (said or any(map(self.model.live, places)))
+        empty = not (said or any(map(self.model.live, places)) or project in self.model.erased_from)
         restores = remade != self.model.remade[project] or empty
         assert not facts or import_file(self._post, BytesIO(content), project=project).ok
         for place, revision in facts.items():
