@@ -52,9 +52,6 @@ class Collection:
     def within(self, period: Period) -> Mask:
         return _joined([index.within(period) for index in self.indexes])
 
-    def knows(self, term: str) -> bool:
-        return any(term in index.terms for index in self.indexes)
-
     def holding(self, term: str) -> tuple[Rows, Rows]:
         """The open rows that hold a term, and how often each does."""
         rows, counts = [], []
