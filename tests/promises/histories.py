@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 import httpx
 
+from tests.promises.administering import id_of
 from tests.promises.model import Place
-from tests.promises.world import id_of
 from tests.support.site import ok
 
 KEYS = ["name", "Name", "город"]

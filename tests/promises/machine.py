@@ -21,8 +21,9 @@ from factkeep.service.settings import Settings
 from factkeep.service.storage.dynamodb import DynamoTable
 from factkeep.service.storage.schema import create_table
 from factkeep.service.storage.sqlite import SqliteTable
+from tests.promises.administering import AGENTS
 from tests.promises.model import KEPT_SECONDS, SCOPES, Place, Who
-from tests.promises.world import AGENTS, PART_OF_A_KEY, START, World
+from tests.promises.world import PART_OF_A_KEY, START, World
 
 # Joined with a separator, or decoded twice, some of these would be one.
 WHO = [
