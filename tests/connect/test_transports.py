@@ -59,8 +59,8 @@ def test_a_retried_save_does_not_undo_a_later_one(memory, ivan, lose_a_reply, aw
 def test_a_key_is_never_issued_twice(site, lose_a_reply):
     admin = Admin(site.url, ADMIN_KEY)
     lose_a_reply()
-    with pytest.raises(Unavailable):
-        admin.create_key("admin", name="once")
+    issued = admin.create_key("admin", name="once")
+    assert site.caller(issued.key).get("/v1/admin/me")["name"] == "once"
     assert [key.name for key in list(admin.keys())].count("once") == 1
 
 

@@ -118,3 +118,21 @@ def test_the_server_says_when_its_variable_holds_a_dead_key(site, serve_argument
     with serve(*serve_arguments) as restarted:
         refused(restarted.admin.send("GET", ME), 401)
     assert "FACTKEEP_ADMIN_KEY was revoked or replaced" in capfd.readouterr().err
+
+
+def test_a_retry_gets_the_same_key_unless_it_was_revoked(site, admin, table):
+    def issue(caller, call="1"):
+        body = {"role": "viewer", "name": "once"}
+        return caller.send("POST", KEYS, body, headers={"Idempotency-Key": call})
+
+    first = ok(issue(admin))
+    assert ok(issue(admin)) == first
+    assert [key["name"] for key in admin.get(KEYS)["keys"]].count("once") == 1
+    assert site.caller(first["key"]).get(ME)["id"] == first["id"]
+    assert first["key"].removeprefix("fk_viewer_") not in repr(rows(table))
+    others = [issue(admin, "2"), issue(site.issue(role="admin"))]
+    assert first["key"] not in [ok(other)["key"] for other in others]
+
+    ok(admin.send("DELETE", f"{KEYS}/{first['id']}"))
+    refused(issue(admin), 409, "key_revoked")
+    refused(site.caller(first["key"]).send("GET", ME), 401)

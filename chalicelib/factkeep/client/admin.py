@@ -165,10 +165,10 @@ class AdminCalls(OversightCalls):
         name: str | None = None,
         expires_at: datetime | str | None = None,
     ) -> Plan[IssuedKey]:
-        """Issue a key. It is never sent twice, since that would issue two."""
+        """Issue a key. A retry after a lost reply gets the same one."""
         body = given(role=role, project=project, agent=agent, user=_id(user), name=name)
         body |= given(expires_at=time_text(expires_at))
-        return ask(IssuedKey, Call("POST", _KEYS, encode(body), repeatable=False))
+        return ask(IssuedKey, Call("POST", _KEYS, encode(body), keyed=True))
 
     @operation
     def revoke_key(self, key_id: str) -> Plan[None]:

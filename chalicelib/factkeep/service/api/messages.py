@@ -55,6 +55,12 @@ def query_arguments(request: Request) -> dict[str, str]:
 
 def call_id(request: Request) -> str | None:
     """The same for a call and its retries, and for no other caller's or other call."""
+    call = whole_call(request)
+    return blake2b(call, digest_size=16).hexdigest() if call else None
+
+
+def whole_call(request: Request) -> bytes | None:
+    """All that a retry repeats. It holds the credential, so it is never stored or logged."""
     given = request.headers.get("idempotency-key")
     if not given:
         return None
@@ -66,4 +72,4 @@ def call_id(request: Request) -> str | None:
     headers = [request.headers.get(name) for name in _CALLER_HEADERS]
     parameters = sorted((request.uri_params or {}).items())
     call = ascii([given, request.method, request.path, parameters, headers])
-    return blake2b(call.encode() + cast(bytes, request.raw_body), digest_size=16).hexdigest()
+    return call.encode() + cast(bytes, request.raw_body)

@@ -1,9 +1,11 @@
 """Making keys. Only a key's digest is stored."""
 
+import hmac
 from hashlib import sha256
 from secrets import token_hex, token_urlsafe
 
 from factkeep.service.domain.clock import iso
+from factkeep.service.domain.cursors import to_base64
 from factkeep.service.domain.identity import Agent, ApiKey, Project, Role
 
 SHORTEST_KEY = 32
@@ -17,6 +19,11 @@ def key_digest(secret: str) -> str:
 
 def new_secret(role: Role) -> str:
     return f"fk_{role}_{token_urlsafe(32)}"
+
+
+def repeatable_secret(role: Role, salt: str, call: bytes) -> str:
+    """Needs both the store's random salt and the caller's request, so neither side alone has it."""
+    return f"fk_{role}_{to_base64(hmac.digest(salt.encode(), call, 'sha256'))}"
 
 
 def key_record(

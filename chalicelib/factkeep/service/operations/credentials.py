@@ -8,7 +8,14 @@ from typing_extensions import TypedDict
 
 from factkeep.service.auth import tokens
 from factkeep.service.auth.authenticator import Authenticator
-from factkeep.service.auth.keys import ID_CHARS, SHORTEST_KEY, key_digest, key_record, new_secret
+from factkeep.service.auth.keys import (
+    ID_CHARS,
+    SHORTEST_KEY,
+    key_digest,
+    key_record,
+    new_secret,
+    repeatable_secret,
+)
 from factkeep.service.domain.admin_inputs import KeyFilter, NewKey, NewToken
 from factkeep.service.domain.audit import AuditAction
 from factkeep.service.domain.clock import Clock, attempts, iso, seconds
@@ -34,7 +41,8 @@ from factkeep.service.operations.audit import Audit
 from factkeep.service.operations.paging import page_of
 from factkeep.service.operations.projects import new_uid
 from factkeep.service.storage.directory import Directory, DirectoryChange, Versioned
-from factkeep.service.storage.revoked_keys import note_revoked, was_revoked
+from factkeep.service.storage.receipts import first_salt
+from factkeep.service.storage.revoked_keys import not_revoked, note_revoked, was_revoked
 
 _VARIABLE = "FACTKEEP_ADMIN_KEY"
 _OPERATOR = AdminCaller()
@@ -71,6 +79,11 @@ class FirstKeys(NamedTuple):
     agent: str
 
 
+class RepeatableCall(NamedTuple):
+    id: str
+    content: bytes
+
+
 def key_view(key: ApiKey) -> KeyView:
     return cast(KeyView, {name: getattr(key, name) for name in KeyView.__annotations__})
 
@@ -95,7 +108,10 @@ class Credentials:
         self._auth = auth
         self._clock = clock
 
-    def issue(self, admin: AdminCaller, new: NewKey) -> IssuedKey:
+    def issue(
+        self, admin: AdminCaller, new: NewKey, call: RepeatableCall | None = None
+    ) -> IssuedKey:
+        """Each try of one `call` gets the same key, whose secret is still not stored."""
         project = agent = None
         if new.role != "agent" and (new.agent or new.user):
             raise BadInput(
@@ -116,7 +132,11 @@ class Credentials:
             agent = self._auth.agent_of(project, new.agent) if new.agent else None
         if agent and agent.writes_organization:
             admin.check_project(None)
-        secret = new_secret(new.role)
+        if call:
+            salt = first_salt(self._directory.table, call.id, now)
+            secret = repeatable_secret(new.role, salt, call.content)
+        else:
+            secret = new_secret(new.role)
         key = key_record(
             secret,
             now,
@@ -127,8 +147,7 @@ class Credentials:
             viewer=new.role == "viewer",
         )
         key = replace(key, expires_at=iso_or_none(new.expires_at), issued=True)
-        self._add(key, admin)
-        return {**key_view(key), "key": secret}
+        return {**key_view(self._add(key, admin)), "key": secret}
 
     def page(self, admin: AdminCaller, wanted: KeyFilter) -> KeyPage:
         project = wanted.project or admin.project
@@ -242,11 +261,19 @@ class Credentials:
         agent = first_agent()
         return project, agent, [*writes, agents.put(agent)]
 
-    def _add(self, key: ApiKey, admin: AdminCaller) -> None:
+    def _add(self, key: ApiKey, admin: AdminCaller) -> ApiKey:
         event = self._event(admin, "issue_key", key)
         for _ in attempts():
-            if self._keys.get(key.id) or self._directory.commit(self._keys.put(key), *event):
-                return
+            if found := self._keys.get(key.id):
+                return found.record
+            if was_revoked(self._directory.table, key.id):
+                raise Conflict(
+                    "An earlier try of this call issued a key, which has been revoked since.",
+                    "For another key, send a new Idempotency-Key.",
+                    code="key_revoked",
+                )
+            if self._directory.commit(self._keys.put(key), *event, not_revoked(key.id)):
+                return key
         raise Busy
 
     def _adopt(self, key: ApiKey) -> None:

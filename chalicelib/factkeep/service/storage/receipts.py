@@ -4,10 +4,13 @@ A receipt holds no text and names no owner. So it can outlive a forgotten fact, 
 retry from bringing that fact back.
 """
 
+from secrets import token_hex
+
 import msgspec
 from msgspec import Struct
 
-from factkeep.service.domain.clock import DAY
+from factkeep.service.domain.clock import DAY, attempts
+from factkeep.service.domain.errors import Busy
 from factkeep.service.storage.table import Item, Put, Table, try_write
 
 KEPT_SECONDS = DAY
@@ -29,6 +32,17 @@ def keep_receipt(call_id: str, receipt: Receipt, now: float) -> Put:
 def find_receipt(table: Table, call_id: str) -> Receipt | None:
     found = table.get([(f"call#{call_id}", "receipt")]).values()
     return next((msgspec.json.decode(item.body, type=Receipt) for item in found), None)
+
+
+def first_salt(table: Table, call_id: str, now: float) -> str:
+    """A random text that is the same for every try of a call."""
+    mine = Receipt(token_hex(32), "none", "", "", None)
+    for _ in attempts():
+        if try_write(table, [keep_receipt(call_id, mine, now)]):
+            return mine.status
+        if first := find_receipt(table, call_id):
+            return first.status
+    raise Busy
 
 
 class Tallies:

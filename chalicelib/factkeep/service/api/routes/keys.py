@@ -2,14 +2,16 @@
 
 from typing import Literal
 
+from chalice.app import Request
 from typing_extensions import TypedDict
 
+from factkeep.service.api.messages import whole_call
 from factkeep.service.api.routing import route
 from factkeep.service.bootstrap import Service
 from factkeep.service.domain.admin_inputs import KeyFilter, NewKey
 from factkeep.service.domain.identity import AdminCaller
 from factkeep.service.domain.replies import Removed
-from factkeep.service.operations.credentials import IssuedKey, KeyPage
+from factkeep.service.operations.credentials import IssuedKey, KeyPage, RepeatableCall
 
 
 class Me(TypedDict):
@@ -33,9 +35,14 @@ def list_keys(service: Service, admin: AdminCaller, query: KeyFilter) -> KeyPage
 
 
 @route("POST", "/v1/admin/keys")
-def create_key(service: Service, admin: AdminCaller, body: NewKey) -> IssuedKey:
-    """Issue a key. Its secret is shown only in this reply."""
-    return service.credentials.issue(admin, body)
+def create_key(
+    service: Service, admin: AdminCaller, body: NewKey, request: Request, call_id: str | None
+) -> IssuedKey:
+    """Issue a key. Its secret is shown only in this reply, and in a retry's."""
+    call = whole_call(request)
+    return service.credentials.issue(
+        admin, body, RepeatableCall(call_id, call) if call_id and call else None
+    )
 
 
 @route("DELETE", "/v1/admin/keys/{id}")
