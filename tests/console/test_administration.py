@@ -208,3 +208,13 @@ def test_one_user_is_erased_and_the_others_stay(visit, admin, ivan):
     ui.confirm("Erase")
     ui.shows("Records deleted: 2.")
     assert set(stored(admin)) == {"pet"}
+
+
+def test_a_project_admin_is_told_why_an_agent_can_get_no_key_from_them(visit, site, bot):
+    ui = visit(site.issue(role="admin", project="default").key)
+    ui.go("keys", agent="bot")
+    expect(ui.dialog).to_contain_text("only an organization admin can give it a key")
+    expect(ui.button("Create")).to_be_disabled()
+    ui.field("Agent").select_option("assistant")
+    ui.press("Create")
+    expect(ui.role("group", "Key")).to_be_visible()

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 
 from factkeep.files import reading
 from tests.console.driver import add, stored
+from tests.console.network import Held
 from tests.support.site import ok
 from tests.support.stores import hold_indexes_back
 from tests.transfer.workbooks import as_excel_saves, workbook
@@ -214,6 +215,35 @@ def test_leaving_the_page_asks_first_and_says_that_the_import_stopped(visit, adm
 
     ui.shows("The import of “a.csv” stopped when its page was left.")
     ui.shows("Records written so far: 10, and perhaps more")
+    assert len(values(admin)) == 10
+
+
+@pytest.mark.parametrize("cause", ["sign-out", "revocation"])
+def test_an_import_that_ends_with_its_session_says_how_far_it_got(
+    visit, site, admin, monkeypatch, cause
+):
+    monkeypatch.setattr(reading, "BATCH_ROWS", 10)
+    key = admin.post("/v1/admin/keys", {"role": "admin"})
+    ui = visit(key["key"])
+    ui.go("transfer")
+    rows = "".join(f"u,k{n},v\n" for n in range(35))
+    ui.choose_file("patients.csv", f"user,key,value\n{rows}".encode())
+    ui.shows("Nothing is written yet")
+    # The later route is asked first.
+    second, first = (Held(ui.page, "POST", "/import$") for _ in range(2))
+    ui.press("Import 35 records")
+    first.deliver()
+    second.sent()
+
+    if cause == "sign-out":
+        visit().press("Sign out")
+    else:
+        admin.send("DELETE", f"/v1/admin/keys/{key['id']}")
+        second.deliver()
+
+    ui.shows("The import stopped when you were signed out.")
+    ui.shows("Records written so far: 10")
+    assert "patients" not in ui.page.inner_text("body")
     assert len(values(admin)) == 10
 
 

@@ -55,6 +55,9 @@ export class ApiError extends Error {
   }
 }
 
+/** How many writes have, or may have, taken effect since the page was opened. */
+export const writesSoFar = shared(0);
+
 /** Sends one request and returns the reply's text. `body` is an object or its JSON. `request` comes from `useAction`. */
 export async function send(method, path, options = {}) {
   const { body, query, headers, signal, request, credentials = session.get(), timeout = TIMEOUT_MS } = options;
@@ -84,6 +87,8 @@ export async function send(method, path, options = {}) {
     throw new ApiError(0, { code: late.signal.aborted ? "timeout" : "unreachable", outcomeUnknown: writes });
   } finally {
     clearTimeout(timer);
+    const refused = response?.status >= 400 && response.status < 500;
+    if (method !== "GET" && !refused) writesSoFar.set(writesSoFar.get() + 1);
   }
   if (response.ok) return text;
   const { status } = response;

@@ -25,6 +25,7 @@ const ownWords = (code) =>
     fact_locked: t("This record is locked."),
     revision_not_found: t("This version is no longer kept."),
     secret_refused: t("This looks like a password, a key or a card number, and this agent may not save secrets."),
+    key_revoked: t("That key was created, and has been revoked since. For another, open this form again."),
     key_expired: t("This key has expired."),
     viewer_read_only: t("Your key only lets you look."),
     rate_limited: t("The agent has reached its limit of writes a minute for this user."),

@@ -13,8 +13,13 @@ export async function factByKey({ project, user, thread }, { scope, key }, signa
   return facts[0] ?? null;
 }
 
+let lastCreation;
+
 /** Creates a project or an agent. A PUT alone would say that it had, even where someone else was first. */
 export async function createNew(path, request) {
-  if (!request.retry && (await orNull(admin("GET", path)))) throw new ApiError(409, { code: "id_taken", field: "id" });
+  const creation = `${request.idempotencyKey} ${path}`;
+  const mayBeOurs = request.retry && lastCreation === creation;
+  if (!mayBeOurs && (await orNull(admin("GET", path)))) throw new ApiError(409, { code: "id_taken", field: "id" });
+  lastCreation = creation;
   await admin("PUT", path, { body: {}, request });
 }

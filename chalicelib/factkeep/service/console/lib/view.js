@@ -10,17 +10,21 @@ export const html = htm.bind(h);
 /** A value that lives outside any component. One that calls `use()` is drawn again when it changes. */
 export function shared(value) {
   const listeners = new Set();
+  const listen = (listener) => (listeners.add(listener), () => listeners.delete(listener));
   return {
     get: () => value,
     set(next) {
       value = next;
       listeners.forEach((listener) => listener({}));
     },
+    listen,
     use() {
       const [, redraw] = useState();
+      const drawn = value;
       useLayoutEffect(() => {
-        listeners.add(redraw);
-        return () => listeners.delete(redraw);
+        // The page that this one replaces may have set it as it went.
+        if (value !== drawn) redraw({});
+        return listen(redraw);
       }, []);
       return value;
     },

@@ -1,18 +1,20 @@
 // A project's agents, and the page where one's memory is set.
-import { reportLateFailure } from "../lib/action.js";
+import { useAction } from "../lib/action.js";
 import { admin, inProject, listAgents, listKeys } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
 import { createNew } from "../lib/lookups.js";
 import { go, link } from "../lib/route.js";
-import { html, useLayoutEffect, useLoad, useRef, useState } from "../lib/view.js";
-import { Button, Check, Choice, Field, IdField, LinkButton, Section } from "../ui/controls.js";
+import { html, useLoad, useRef, useState } from "../lib/view.js";
+import { Button, Check, Choice, Field, IdField, LinkButton, Section, trimId } from "../ui/controls.js";
 import { isShared, mayWrite, scopeHint, scopeName, SCOPES, ScopeTag } from "../ui/facts.js";
+import { ActionStatus } from "../ui/forms.js";
 import { Icon } from "../ui/icons.js";
-import { Card, Empty, Failure, Loaded, Page, Table, When } from "../ui/layout.js";
+import { Card, Empty, Loaded, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
 import { ScopeAdvice } from "../ui/reach.js";
 import { accessName, AdminOnly, mayChange } from "../ui/roles.js";
 import { ConversationSettings } from "./conversations.js";
+import { KeyLimits } from "./keys.js";
 
 const HOUR = 3600;
 const DAY = 24 * HOUR;
@@ -29,10 +31,16 @@ export const AccessTags = ({ agent }) => html`
 
 export function AgentsPage({ project }) {
   const agents = useLoad((signal) => listAgents(project, signal), [project]);
-  const [creating, setCreating] = useState(false);
+  // The ids as they were when the form opened: after a lost reply, the list may hold this very agent.
+  const [taken, setTaken] = useState(null);
   const create = html`
     <${AdminOnly}>
-      <${Button} kind="primary" icon="plus" disabled=${!agents.data} onClick=${() => setCreating(true)}>
+      <${Button}
+        kind="primary"
+        icon="plus"
+        disabled=${!agents.data}
+        onClick=${() => setTaken(agents.data.map(({ id }) => id))}
+      >
         ${t("New agent")}
       <//>
     <//>
@@ -67,7 +75,11 @@ export function AgentsPage({ project }) {
           ${(list) =>
             list.length
               ? html`
-                  <${Table} label=${t("Agents")} columns=${[t("Agent"), t("Memory"), t("Scopes"), t("Actions")]}>
+                  <${Table}
+                    kind="agents"
+                    label=${t("Agents")}
+                    columns=${[t("Agent"), t("Memory"), t("Scopes"), t("Actions")]}
+                  >
                     ${list.map(row)}
                   <//>
                 `
@@ -81,31 +93,28 @@ export function AgentsPage({ project }) {
         <//>
       </div>
       ${
-        creating &&
+        taken &&
         html`
-          <${NewAgent}
-            project=${project}
-            taken=${agents.data.map(({ id }) => id)}
-            onClose=${() => setCreating(false)}
-          />
+          <${NewAgent} project=${project} taken=${taken} onTried=${agents.reload} onClose=${() => setTaken(null)} />
         `
       }
     <//>
   `;
 }
 
-function NewAgent({ project, taken, onClose }) {
-  const [id, setId] = useState("");
+function NewAgent({ project, taken, onTried, onClose }) {
+  const [typed, setTyped] = useState("");
+  const id = trimId(typed);
   return html`
     <${ActionDialog}
       title=${t("New agent")}
       action=${t("Create")}
       ready=${!taken.includes(id)}
-      run=${(request) => createNew(inProject(project, "agents", id), request)}
+      run=${(request) => createNew(inProject(project, "agents", id), request).finally(onTried)}
       then=${() => go("agent", { id })}
       onClose=${onClose}
     >
-      <${IdField} taken=${taken} value=${id} onValue=${setId} />
+      <${IdField} taken=${taken} value=${typed} onValue=${setTyped} />
     <//>
   `;
 }
@@ -186,7 +195,10 @@ function AgentKeys({ keys }) {
       ${keys.map(
         (key) => html`
           <li class="row spread">
-            <bdi class="key">${key.name || key.id}</bdi>
+            <div>
+              <bdi class="key">${key.name || key.id}</bdi>
+              <${KeyLimits} of=${key} />
+            </div>
             <span class="hint"><${When} at=${key.created_at} /></span>
           </li>
         `,
@@ -195,30 +207,35 @@ function AgentKeys({ keys }) {
   `;
 }
 
-/** Each change shows at once and is saved in its turn. A refusal puts back what is really stored. */
+/** Each change shows at once and is saved in its turn. A failure or Cancel drops those that still wait. */
 function useAutosave(path, loaded) {
-  const [state, setState] = useState({ agent: loaded });
-  const queue = useRef({ last: Promise.resolve(), stored: loaded }).current;
-  useLayoutEffect(() => () => (queue.pageLeft = true), []);
-  function change(changesTo) {
-    setState((old) => ({ agent: { ...old.agent, ...changesTo(old.agent) }, saving: true }));
-    const turn = (queue.last = queue.last.then(async () => {
-      try {
+  const work = useAction(t("Settings of the agent “{id}”", { id: loaded.id }));
+  const [stored, setStored] = useState(loaded);
+  const [saved, setSaved] = useState(false);
+  const [, redraw] = useState();
+  const queue = useRef([]);
+  function save(changes) {
+    queue.current = changes;
+    const show = (agent) => (queue.current === changes && setStored(agent), agent);
+    async function saveEach(request) {
+      for (; changes.length; changes.shift()) {
         // Read again first, or a page left open would give back a scope that someone has taken away.
-        queue.stored = await admin("GET", path);
-        queue.stored = await admin("PUT", path, { body: changesTo(queue.stored), request: {} });
-        if (turn === queue.last) setState((old) => ({ agent: queue.stored, error: old.error, saved: !old.error }));
-      } catch (error) {
-        if (queue.pageLeft) reportLateFailure(t("Settings of the agent “{id}”", { id: loaded.id }), error);
-        else setState({ agent: queue.stored, error });
+        const now = show(await admin("GET", path, { request }));
+        show(await admin("PUT", path, { body: changes[0](now), request }));
       }
-    }));
+    }
+    work.run(saveEach, () => setSaved(true));
   }
-  return { ...state, change };
+  const change = (changesTo) => (work.busy ? redraw(queue.current.push(changesTo) && {}) : save([changesTo]));
+  const waiting = work.busy ? queue.current : [];
+  const agent = waiting.reduce((old, changesTo) => ({ ...old, ...changesTo(old) }), stored);
+  const retry = work.error?.outcomeUnknown && (() => save([...queue.current]));
+  return { agent, change, work, retry, saved: saved && !work.busy && !work.error };
 }
 
 function MemorySettings({ me, path, loaded }) {
-  const { agent, change, saving, saved, error } = useAutosave(path, loaded);
+  const { agent, change, work, retry, saved } = useAutosave(path, loaded);
+  const saving = work.busy;
   const setScope = (scope, access) => change(({ scopes }) => ({ scopes: { ...scopes, [scope]: access || undefined } }));
   const limit = agent.writes_per_minute ?? 0;
   const limits = [...new Set([0, 10, 30, 60, 120, 600, limit])]
@@ -314,23 +331,25 @@ function MemorySettings({ me, path, loaded }) {
           `
         }
       </fieldset>
-      <${Failure} error=${error} />
-      <p class="hint" role="status">
-        ${
-          saved
-            ? html`
-                <span class="good-text">
-                  <${Icon} name="check" />
-                  ${t("Saved")}
-                </span>
-              `
-            : saving
-              ? t("Saving…")
-              : mayChange(me)
-                ? t("Changes are saved as you make them.")
-                : t("Your key only lets you look.")
-        }
-      </p>
+      <div class="stack tight save-status">
+        <${ActionStatus} of=${work} retry=${retry} />
+        <p class="hint" role="status">
+          ${
+            saved
+              ? html`
+                  <span class="good-text">
+                    <${Icon} name="check" />
+                    ${t("Saved")}
+                  </span>
+                `
+              : saving
+                ? t("Saving…")
+                : mayChange(me)
+                  ? t("Changes are saved as you make them.")
+                  : t("Your key only lets you look.")
+          }
+        </p>
+      </div>
     <//>
   `;
 }

@@ -7,6 +7,7 @@ import { Icon } from "../ui/icons.js";
 import { Empty, Loaded } from "../ui/layout.js";
 import { scopesOn } from "../ui/reach.js";
 import { AdminOnly } from "../ui/roles.js";
+import { isExpired } from "./keys.js";
 
 async function hasOwnFacts(project, signal) {
   const first = (scope) => admin("GET", inProject(project, "facts"), { query: { scope, limit: 1 }, signal });
@@ -49,7 +50,7 @@ function Checklist({ project, empty, onAdd }) {
           ],
           [
             t("Give it a key, and paste the configuration into your client"),
-            keys.some((key) => remembering.some(({ id }) => id === key.agent)),
+            keys.some((key) => !isExpired(key) && remembering.some(({ id }) => id === key.agent)),
             next("keys", { agent: remembering[0]?.id }, t("Create a key")),
           ],
           [

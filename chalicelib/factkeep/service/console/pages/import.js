@@ -1,6 +1,6 @@
 // A file is checked as soon as it is chosen, and written only when the admin has seen what it will do.
 import { reportUnfinished } from "../lib/action.js";
-import { inProject } from "../lib/api.js";
+import { inProject, session } from "../lib/api.js";
 import { checkRecords, emptyWrite, readFile, writeRecords } from "../lib/files.js";
 import { t } from "../lib/i18n.js";
 import { explainFile } from "../lib/import-words.js";
@@ -191,10 +191,14 @@ export function Import({ me, project, reloadProjects }) {
   `;
 }
 
-/** Leaving the page stops the writing, and the next page must say so. */
+/** Leaving the page or being signed out stops the writing, and the next page must say so. */
 function reportLeft({ name }, counts) {
   const again = t("Import the file again to finish: nothing will be doubled.");
-  reportUnfinished(t("The import of “{name}” stopped when its page was left.", { name }), `${soFar(counts)} ${again}`);
+  const named = Boolean(session.get());
+  const about = named
+    ? t("The import of “{name}” stopped when its page was left.", { name })
+    : t("The import stopped when you were signed out.");
+  reportUnfinished(about, `${soFar(counts)} ${again}`, { named });
 }
 
 const hasStale = (report) =>

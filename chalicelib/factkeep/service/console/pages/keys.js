@@ -1,9 +1,10 @@
 // Access keys: the list, a new one, and revoking.
+import { dismissLate, reportUnfinished } from "../lib/action.js";
 import { admin, listAgents, listKeys, signOut } from "../lib/api.js";
 import { dateTime, t } from "../lib/i18n.js";
 import { orNull } from "../lib/lookups.js";
 import { setParams, useLeaveWarning } from "../lib/route.js";
-import { html, useForm, useLoad, useState } from "../lib/view.js";
+import { html, useForm, useLayoutEffect, useLoad, useRef, useState } from "../lib/view.js";
 import { Button, Code, Field, trimId } from "../ui/controls.js";
 import { Card, Failure, Loaded, Notice, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, Dialog, toast } from "../ui/overlays.js";
@@ -15,20 +16,35 @@ const LIFETIMES = [1, 7, 30, 90, 365];
 
 const actsAs = (key) => (key.role === "agent" ? t("Agent {name}", { name: key.agent }) : roleName(key));
 
-const isExpired = ({ expires_at }) => Boolean(expires_at) && new Date(expires_at) <= Date.now();
+export const isExpired = ({ expires_at }) => Boolean(expires_at) && new Date(expires_at) <= Date.now();
 
 const Expiry = ({ of: key }) =>
   key.expires_at &&
   html`
-    <div class=${isExpired(key) ? "note bad-text" : "note"}>
+    <div class=${isExpired(key) ? "hint bad-text" : "hint"}>
       ${isExpired(key) ? t("Expired") : t("Expires {date}", { date: dateTime(key.expires_at) })}
     </div>
   `;
 
+const PinnedUser = ({ of: { user } }) =>
+  user &&
+  html`
+    <div class="hint">${t("Only for the user {user}", { user })}</div>
+  `;
+
+/** What may keep a key from working for everyone. */
+export const KeyLimits = ({ of: key }) => html`
+  <${PinnedUser} of=${key} />
+  <${Expiry} of=${key} />
+`;
+
 export function KeysPage({ me, project, projects, params }) {
   const keys = useLoad((signal) => listKeys(me.project, signal), []);
   const [creating, setCreating] = useState(false);
-  const [issued, setIssued] = useState(null);
+  // A late reply may bring a key while another is on show.
+  const [[issued], setIssued] = useState([]);
+  const onScreen = useRef(true);
+  useLayoutEffect(() => () => (onScreen.current = false), []);
   const owners = keys.data?.filter((key) => key.role === "admin" && !key.project && !isExpired(key));
 
   const revoke = (key) =>
@@ -45,11 +61,12 @@ export function KeysPage({ me, project, projects, params }) {
       final: true,
       action: t("Revoke"),
       async run(request) {
-        const revoked = await orNull(admin("DELETE", `keys/${encodeURIComponent(key.id)}`, { request }));
-        if (key.id === me.id) return signOut();
-        keys.reload();
+        const revoked = await orNull(admin("DELETE", `keys/${encodeURIComponent(key.id)}`, { request })).finally(
+          () => key.id === me.id || keys.reload(),
+        );
         toast(revoked || request.retry ? t("Key revoked") : t("This key had been revoked already."));
       },
+      then: () => key.id === me.id && signOut(),
     });
   const row = (key) => html`
     <tr key=${key.id}>
@@ -66,12 +83,8 @@ export function KeysPage({ me, project, projects, params }) {
         <div class="note mono">${key.id}</div>
       </td>
       <td>
-        ${actsAs(key)}${
-          key.user &&
-          html`
-            <div class="note">${t("Only for the user {user}", { user: key.user })}</div>
-          `
-        }
+        ${actsAs(key)}
+        <${PinnedUser} of=${key} />
       </td>
       <td>
         ${
@@ -155,7 +168,7 @@ export function KeysPage({ me, project, projects, params }) {
             projects=${projects}
             start=${{ project, agent: params.agent }}
             onClose=${closeForm}
-            onIssued=${(key) => (setIssued(key), keys.reload())}
+            onIssued=${(key) => (setIssued((old) => [...old, key]), keys.reload(), onScreen.current)}
             onUnknown=${keys.reload}
           />
         `
@@ -163,13 +176,20 @@ export function KeysPage({ me, project, projects, params }) {
       ${
         issued &&
         html`
-          <${IssuedKey} issued=${issued} onClose=${() => setIssued(null)} />
+          <${IssuedKey} key=${issued.id} issued=${issued} onClose=${() => setIssued((old) => old.slice(1))} />
         `
       }
     <//>
   `;
 }
 
+const reportUnseen = () =>
+  reportUnfinished(
+    t("There may be a new key that nobody has saved."),
+    t("Look for it in “Access keys”, and revoke it."),
+  );
+
+/** `onIssued` returns whether it could show the key. */
 function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
   const ids = projects.filter(({ deleting }) => !deleting).map(({ id }) => id);
   const { values, bind } = useForm({
@@ -181,6 +201,8 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
   const agents = useLoad(async (signal) => (project ? listAgents(project, signal) : []), [project]);
   const agentIds = agents.data?.map(({ id }) => id) ?? [];
   const agent = agentIds.includes(values.agent) ? values.agent : agentIds[0];
+  const settings = agents.data?.find(({ id }) => id === agent);
+  const outOfReach = me.project && settings?.scopes.organization === "write";
   const kinds = [
     ...(ids.length
       ? [
@@ -203,7 +225,10 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
     projectViewer: t("Sees and exports everything in one project, and changes nothing."),
     organizationViewer: t("Sees and exports everything, in every project, and changes nothing."),
   };
-  const [unanswered, setUnanswered] = useState(false);
+  // The request that has had no answer. Sent again exactly, it gets the same key and makes no other.
+  const [unanswered, setUnanswered] = useState(null);
+  const own = useRef({}).current;
+  useLayoutEffect(() => () => own.unseen && (own.notice = reportUnseen()), []);
   async function create(request) {
     const reach = {
       agent: { role: "agent", project, agent, user: trimId(values.user) || undefined },
@@ -213,12 +238,19 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
       organizationViewer: { role: "viewer" },
     };
     const expires_at = values.days ? new Date(Date.now() + values.days * DAY_MS).toISOString() : undefined;
-    const body = { ...reach[kind], name: values.name?.trim() || undefined, expires_at };
+    const body = unanswered ?? { ...reach[kind], name: values.name?.trim() || undefined, expires_at };
+    const settled = () => ((own.unseen = false), dismissLate(own.notice));
+    const keepForRetry = () => (setUnanswered(body), onUnknown());
+    own.unseen = true;
+    request.cancelled.addEventListener("abort", keepForRetry);
     try {
       const key = await admin("POST", "keys", { body, request });
-      onIssued({ ...key, settings: agents.data?.find(({ id }) => id === key.agent) });
+      // Two tries may both be answered.
+      own.shown ||= onIssued({ ...key, settings });
+      if (own.shown) settled();
     } catch (error) {
-      if (error.outcomeUnknown) (setUnanswered(true), onUnknown());
+      if (error.outcomeUnknown) keepForRetry();
+      else if (!request.retry || error.code === "key_revoked") (settled(), setUnanswered(null));
       throw error;
     }
   }
@@ -227,55 +259,57 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
     <${ActionDialog}
       title=${t("New key")}
       action=${t("Create")}
-      ready=${kind !== "agent" || Boolean(agent)}
+      ready=${Boolean(unanswered) || kind !== "agent" || (Boolean(agent) && !outOfReach)}
       run=${create}
       onClose=${onClose}
     >
-      <${Field}
-        label=${t("Name")}
-        hint=${t("Shown in this list and in the history of what the key changes.")}
-        maxlength="200"
-        autofocus
-        ...${bind("name")}
-      />
-      <${Field} label=${t("Acts as")} options=${kinds} hint=${about[kind]} ...${bind("kind")} />
-      ${
-        !kind.startsWith("organization") &&
-        html`
-          <${Field} label=${t("Project")} options=${asOptions(ids)} ...${bind("project")} />
-        `
-      }
-      ${
-        kind === "agent" &&
-        html`
-          <${Field}
-            label=${t("Agent")}
-            options=${asOptions(agentIds)}
-            hint=${agents.data?.length === 0 && t("No agents yet")}
-            ...${bind("agent")}
-            value=${agent}
-          />
-          <${Field}
-            label=${t("User ID")}
-            hint=${t("Optional. The key will then work for this user only.")}
-            ...${bind("user")}
-          />
-        `
-      }
-      <${Field}
-        label=${t("Works for")}
-        options=${[["", t("Until it is revoked")], ...LIFETIMES.map((n) => [n, t("{n} day|{n} days", { n })])]}
-        ...${bind("days")}
-      />
-      <${Failure} error=${agents.error} retry=${agents.reload} />
       ${
         unanswered &&
         html`
           <${Notice} kind="warn">
-            ${t("If that try made a key, nobody has seen it. Look for it in the list, and revoke it.")}
+            ${t("The key may have been created. Press “Create” again to see it: no second key will be made.")}
           <//>
         `
       }
+      <fieldset class="stack" disabled=${Boolean(unanswered)}>
+        <${Field}
+          label=${t("Name")}
+          hint=${t("Shown in this list and in the history of what the key changes.")}
+          maxlength="200"
+          autofocus
+          ...${bind("name")}
+        />
+        <${Field} label=${t("Acts as")} options=${kinds} hint=${about[kind]} ...${bind("kind")} />
+        ${
+          !kind.startsWith("organization") &&
+          html`
+            <${Field} label=${t("Project")} options=${asOptions(ids)} ...${bind("project")} />
+          `
+        }
+        ${
+          kind === "agent" &&
+          html`
+            <${Field}
+              label=${t("Agent")}
+              options=${asOptions(agentIds)}
+              hint=${outOfReach ? t("This agent can change organization records, so only an organization admin can give it a key.") : agents.data?.length === 0 && t("No agents yet")}
+              ...${bind("agent")}
+              value=${agent}
+            />
+            <${Field}
+              label=${t("User ID")}
+              hint=${t("Optional. The key will then work for this user only.")}
+              ...${bind("user")}
+            />
+          `
+        }
+        <${Field}
+          label=${t("Works for")}
+          options=${[["", t("Until it is revoked")], ...LIFETIMES.map((n) => [n, t("{n} day|{n} days", { n })])]}
+          ...${bind("days")}
+        />
+      </fieldset>
+      <${Failure} error=${agents.error} retry=${agents.reload} />
     <//>
   `;
 }
@@ -283,11 +317,13 @@ function NewKey({ me, projects, start, onIssued, onUnknown, onClose }) {
 /** Only its own button closes it, and the focus starts on the key, so no stray press can lose it. */
 function IssuedKey({ issued, onClose }) {
   useLeaveWarning(true);
+  const saved = useRef(false);
+  useLayoutEffect(() => () => saved.current || reportUnseen(), []);
   return html`
     <${Dialog}
       title=${t("Your new key")}
       footer=${html`
-        <${Button} kind="primary" onClick=${onClose}>${t("I have saved it")}<//>
+        <${Button} kind="primary" onClick=${() => ((saved.current = true), onClose())}>${t("I have saved it")}<//>
       `}
     >
       <${Notice} kind="warn">${t("Copy it now. It will not be shown again.")}<//>

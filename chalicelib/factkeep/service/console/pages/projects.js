@@ -1,25 +1,26 @@
 import { admin, inProject, untilDone } from "../lib/api.js";
 import { t } from "../lib/i18n.js";
-import { createNew } from "../lib/lookups.js";
+import { createNew, orNull } from "../lib/lookups.js";
 import { go, link, setParams } from "../lib/route.js";
 import { html, useMemo, useState } from "../lib/view.js";
-import { Button, IconButton, IdField, LinkButton } from "../ui/controls.js";
+import { Button, IconButton, IdField, LinkButton, trimId } from "../ui/controls.js";
 import { Empty, Page, Table, When } from "../ui/layout.js";
 import { ActionDialog, confirm, toast } from "../ui/overlays.js";
 import { AdminOnly, mayChange } from "../ui/roles.js";
 
 function NewProject({ projects, reloadProjects }) {
-  const [id, setId] = useState(null);
+  const [typed, setTyped] = useState(null);
+  const id = trimId(typed ?? "");
   // As they were when the form opened: after a lost reply, the list may hold this very project.
-  const taken = useMemo(() => projects.map((project) => project.id), [id === null]);
+  const taken = useMemo(() => projects.map((project) => project.id), [typed === null]);
   async function create(request) {
     await createNew(inProject(id), request).finally(reloadProjects);
     toast(t("Project created"));
   }
   return html`
-    <${AdminOnly}><${Button} kind="primary" icon="plus" onClick=${() => setId("")}>${t("New project")}<//><//>
+    <${AdminOnly}><${Button} kind="primary" icon="plus" onClick=${() => setTyped("")}>${t("New project")}<//><//>
     ${
-      id !== null &&
+      typed !== null &&
       html`
         <${ActionDialog}
           title=${t("New project")}
@@ -27,9 +28,9 @@ function NewProject({ projects, reloadProjects }) {
           ready=${!taken.includes(id)}
           run=${create}
           then=${() => go("memory", { project: id })}
-          onClose=${() => setId(null)}
+          onClose=${() => setTyped(null)}
         >
-          <${IdField} taken=${taken} value=${id} onValue=${setId} />
+          <${IdField} taken=${taken} value=${typed} onValue=${setTyped} />
         <//>
       `
     }
@@ -91,6 +92,8 @@ export function ProjectsPage(props) {
       action: t("Delete"),
       async run(request) {
         try {
+          if (!request.retry && !(await orNull(admin("GET", inProject(id)))))
+            return toast(t("This project had been deleted already."));
           await untilDone(request, (request) => admin("DELETE", inProject(id), { request }));
         } finally {
           await reloadProjects();

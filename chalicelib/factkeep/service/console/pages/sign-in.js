@@ -6,6 +6,7 @@ import { html, useForm, useLayoutEffect, useLoad } from "../lib/view.js";
 import { Button, Check, Field } from "../ui/controls.js";
 import { ActionStatus, Form } from "../ui/forms.js";
 import { Notice } from "../ui/layout.js";
+import { LateFailures } from "../ui/overlays.js";
 import { Brand, Preferences } from "../ui/preferences.js";
 
 const LAST_ADDRESS = `factkeep.address:${location.pathname}`;
@@ -39,6 +40,7 @@ export function SignIn() {
   return html`
     <main class="door">
       <div class="stack">
+        <${LateFailures} />
         <${Form} class="card stack" action=${work} onSubmit=${() => work.run(enter)}>
           <${Brand} />
           <div>

@@ -30,4 +30,9 @@ export default {
   "Waiting for the service…": "Ждём ответа сервиса…",
   "This did not go through: {about}": "Не получилось: {about}",
   "This got no answer: {about}": "Осталось без ответа: {about}",
+  "You were signed out while an action was under way.": "Сеанс завершился, пока выполнялось действие.",
+  "It may have been carried out, wholly or in part. Check before you repeat it.":
+    "Возможно, оно выполнено полностью или частично. Проверьте, прежде чем повторять.",
+  "It was carried out.": "Оно выполнено.",
+  "It changed nothing.": "Оно ничего не изменило.",
 };

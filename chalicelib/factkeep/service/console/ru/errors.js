@@ -61,4 +61,6 @@ export default {
   "This scope has no record with this key.": "В этой области нет записи с таким ключом.",
   "Leave this empty: the call names something else to forget.":
     "Оставьте поле пустым: в вызове уже указано, что забыть.",
+  "That key was created, and has been revoked since. For another, open this form again.":
+    "Этот ключ был создан, но его уже отозвали. Чтобы создать другой, откройте форму заново.",
 };

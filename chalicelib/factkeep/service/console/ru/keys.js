@@ -29,8 +29,12 @@ export default {
   "MCP over stdio": "MCP по stdio",
   "Client configuration": "Настройки клиента",
   "This key had been revoked already.": "Этот ключ уже был отозван.",
-  "If that try made a key, nobody has seen it. Look for it in the list, and revoke it.":
-    "Если ключ всё же создан, его никто не видел. Найдите его в списке и отзовите.",
   "Each person needs an ID of their own.": "У каждого человека должен быть свой ID.",
   "Each conversation needs an ID of its own.": "У каждого разговора должен быть свой ID.",
+  "The key may have been created. Press “Create” again to see it: no second key will be made.":
+    "Возможно, ключ уже создан. Нажмите «Создать» ещё раз, чтобы увидеть его: второй ключ не появится.",
+  "There may be a new key that nobody has saved.": "Возможно, создан ключ, который никто не сохранил.",
+  "Look for it in “Access keys”, and revoke it.": "Найдите его на странице «Ключи доступа» и отзовите.",
+  "This agent can change organization records, so only an organization admin can give it a key.":
+    "Этот агент может менять записи организации, поэтому ключ для него выдаёт только администратор организации.",
 };

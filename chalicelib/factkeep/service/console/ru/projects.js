@@ -16,4 +16,5 @@ export default {
   "Another project": "Другой проект",
   "Your key opens only the project “{id}”.": "Ваш ключ открывает только проект «{id}».",
   "Open it": "Открыть его",
+  "This project had been deleted already.": "Этот проект уже был удалён.",
 };

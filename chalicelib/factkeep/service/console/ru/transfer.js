@@ -77,8 +77,10 @@ export default {
   "Records written so far: {n}, and perhaps more from the request that was under way.":
     "Уже сохранено записей: {n}, а возможно, и больше: последний запрос мог выполниться.",
   "Continue to finish it: nothing will be doubled.": "Продолжите импорт: дубликатов не будет.",
-  "The import of “{name}” stopped when its page was left.": "Импорт файла «{name}» прервался, потому что вы ушли со страницы.",
-  "Import the file again to finish: nothing will be doubled.": "Чтобы закончить, импортируйте файл ещё раз: дубликатов не будет.",
+  "The import of “{name}” stopped when its page was left.":
+    "Импорт файла «{name}» прервался, потому что вы ушли со страницы.",
+  "Import the file again to finish: nothing will be doubled.":
+    "Чтобы закончить, импортируйте файл ещё раз: дубликатов не будет.",
   "This is a second header, with other columns. Put each table in a sheet or file of its own.":
     "Это второй заголовок, с другими столбцами. Поместите каждую таблицу на свой лист или в свой файл.",
   "Messages left out: already there, expired or forgotten": "Пропущено сообщений: уже есть, истекли или забыты",
@@ -194,4 +196,5 @@ export default {
   "Days to keep messages": "Срок хранения сообщений, дней",
   yes: "да",
   no: "нет",
+  "The import stopped when you were signed out.": "Импорт остановлен: сеанс завершился.",
 };

@@ -98,9 +98,9 @@ export function Field({ label, hint, hideLabel, options, onValue, kind = "", ...
   `;
 }
 
-/** The id of a new project or agent. */
+/** The id of a new project or agent. It lets pasted spaces pass, so read it with `trimId`. */
 export function IdField({ taken, ...rest }) {
-  const clash = taken.includes(rest.value);
+  const clash = taken.includes(trimId(rest.value));
   return html`
     <${Field}
       label=${t("ID")}
@@ -109,7 +109,7 @@ export function IdField({ taken, ...rest }) {
       name="id"
       data-reason="not_id"
       maxlength="64"
-      pattern=${"[a-z0-9_\\-]+"}
+      pattern=${"[\\s\\u200b]*[a-z0-9_\\-]+[\\s\\u200b]*"}
       autocapitalize="off"
       aria-invalid=${clash}
       hint=${clash ? t("This ID is taken.") : t("Lower-case Latin letters, digits, “-” and “_”. It cannot change later.")}

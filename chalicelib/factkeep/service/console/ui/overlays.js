@@ -1,5 +1,5 @@
 // What floats above a page: dialogs, confirmations, the right-click menu and toasts.
-import { lateFailures, useAction } from "../lib/action.js";
+import { dismissLate, hasOutlivingAction, lateFailures, useAction } from "../lib/action.js";
 import { t } from "../lib/i18n.js";
 import { html, shared, submit, useEffect, useId, useLayoutEffect, useRef, useState } from "../lib/view.js";
 import { Button, Field, IconButton } from "./controls.js";
@@ -207,13 +207,12 @@ function Menu({ x, y, items, opener }) {
 
 const message = shared(null);
 
-/** Says that something was done. */
-export const toast = (text) => message.set({ text });
+/** Says that something was done. It may name a record, so it is not shown to whoever has signed in since. */
+export const toast = (text) => hasOutlivingAction() || message.set({ text });
 
 /** Stays until it is closed, on whichever page is open. */
 function LateFailure({ failure }) {
   const { about, error, advice } = failure;
-  const dismiss = () => lateFailures.set(lateFailures.get().filter((other) => other !== failure));
   const title = error?.outcomeUnknown
     ? t("This got no answer: {about}", { about })
     : t("This did not go through: {about}", { about });
@@ -236,13 +235,23 @@ function LateFailure({ failure }) {
           <//>
         `
       }
-      <${IconButton} icon="close" label=${t("Close")} about=${about} onClick=${dismiss} />
+      <${IconButton} icon="close" label=${t("Close")} about=${about} onClick=${() => dismissLate(failure)} />
     </div>
   `;
 }
 
+export const LateFailures = ({ children }) => html`
+  <div class="toasts" role="status">
+    ${lateFailures.use().map(
+      (failure) => html`
+        <${LateFailure} failure=${failure} />
+      `,
+    )}
+    ${children}
+  </div>
+`;
+
 export function Overlays() {
-  const failures = lateFailures.use();
   const [asked, shownMenu, shown] = [question.use(), menu.use(), message.use()];
   useEffect(() => {
     const timer = shown && setTimeout(() => message.set(null), 4000);
@@ -252,7 +261,7 @@ export function Overlays() {
     // A question about one page must not outlive it.
     const dismiss = () => [question, menu].forEach((overlay) => overlay.set(null));
     addEventListener("hashchange", dismiss);
-    return () => (removeEventListener("hashchange", dismiss), dismiss(), lateFailures.set([]));
+    return () => (removeEventListener("hashchange", dismiss), dismiss(), message.set(null));
   }, []);
   return html`
     ${
@@ -267,12 +276,7 @@ export function Overlays() {
         <${Menu} ...${shownMenu} />
       `
     }
-    <div class="toasts" role="status">
-      ${failures.map(
-        (failure) => html`
-          <${LateFailure} failure=${failure} />
-        `,
-      )}
+    <${LateFailures}>
       ${
         shown &&
         html`
@@ -282,6 +286,6 @@ export function Overlays() {
           </p>
         `
       }
-    </div>
+    <//>
   `;
 }
