@@ -6,9 +6,10 @@ import pytest
 
 from factkeep.local import maintenance_thread
 from factkeep.service.bootstrap import Service
-from factkeep.service.domain import jsontext
+from factkeep.service.domain import jsontext, limits
 from factkeep.service.domain.arguments import SaveMemory
 from factkeep.service.domain.clock import iso
+from factkeep.service.operations import maintenance
 from factkeep.service.storage.addresses import ref_of, space_of
 from factkeep.service.storage.layout import digest
 from factkeep.service.storage.table import Item, Put
@@ -144,6 +145,33 @@ def test_the_thread_rests_while_the_model_is_prepared_or_a_job_fails(ivan, servi
 
     assert pauses == [maintenance_thread._SQLITE_PAUSE] * 4 and len(reports) == 1
     assert service.maintenance.backlog()["embed"] == 1
+
+
+@sqlite_only
+@pytest.mark.parametrize("route", ["import", "export"])
+def test_beside_a_transfer_the_thread_forgets_and_leaves_indexing_for_later(
+    ivan, admin, service, clock, monkeypatch, route
+):
+    def one_pass():
+        thread, waits = maintenance_thread.MaintenanceThread(service, print), iter([False, True])
+        monkeypatch.setattr(thread._stopping, "wait", lambda _: next(waits))
+        thread.run()
+        return {queue for queue, due in service.maintenance.backlog().items() if due}
+
+    ivan.save("kept", 1, check_similar=False)
+    ivan.save("brief", 1, ttl_seconds=60, check_similar=False)
+    clock.advance(61)
+    body = {"records": []} if route == "import" else {}
+
+    monkeypatch.setattr(maintenance, "_TRANSFER_GAP_SECONDS", 600)
+    monkeypatch.setattr(limits, "REQUEST_SECONDS", 600)
+    admin.post(f"{PROJECT}/{route}", body)
+    assert service.maintenance.backlog()["expire"] == 1
+    assert one_pass() == {"embed"}
+
+    monkeypatch.setattr(maintenance, "_TRANSFER_GAP_SECONDS", 0)
+    admin.post(f"{PROJECT}/{route}", body)
+    assert one_pass() == set()
 
 
 @sqlite_only

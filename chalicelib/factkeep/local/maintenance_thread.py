@@ -26,7 +26,11 @@ class MaintenanceThread(threading.Thread):
         pause = idle
         while not self._stopping.wait(pause):
             self._service.searcher.leave_backlogs()
-            outcome = self._service.maintenance.run(_PASS_SECONDS)
+            maintenance = self._service.maintenance
+            # Indexing would take half of Python's time from an import or export, and each batch of
+            # an import outdates the whole stored index again.
+            work = maintenance.forget if maintenance.transferring else maintenance.run
+            outcome = work(_PASS_SECONDS)
             for kind, error in outcome.failures.items():
                 # A job that fails does so in every pass.
                 if kind not in self._quiet or self._quiet[kind].passed:

@@ -22,6 +22,8 @@ Chore = Callable[[Deadline], bool]
 
 _MOST_COUNTED = 10_000
 _LEAST_SECONDS = 0.01
+# Longer than a client takes between two requests of one import or export.
+_TRANSFER_GAP_SECONDS = 2.0
 
 
 @dataclass
@@ -45,6 +47,7 @@ class Maintenance:
         self._handlers: dict[str, Handler] = {}
         self._chores: dict[str, Chore] = {}
         self._forgetting: set[str] = set()
+        self._transfer_ends = Deadline(0)
 
     def register(self, queue: str, handler: Handler, *, forgets: bool = False) -> None:
         """`forgets` marks a handler that removes things, and needs no search model."""
@@ -65,6 +68,19 @@ class Maintenance:
         """The part of a pass that removes things."""
         kinds = [name for name in (*self._handlers, *self._chores) if name in self._forgetting]
         return self._pass(kinds, Deadline(budget))
+
+    @contextmanager
+    def transfer(self) -> Iterator[None]:
+        """Goes around each request of an import or an export."""
+        self._transfer_ends = Deadline()
+        try:
+            yield
+        finally:
+            self._transfer_ends = Deadline(_TRANSFER_GAP_SECONDS)
+
+    @property
+    def transferring(self) -> bool:
+        return not self._transfer_ends.passed
 
     def handle(self, queue: str, jobs: Sequence[JobKey], deadline: Deadline) -> Outcome:
         """Does jobs that were handed over, with no look at the queue."""

@@ -25,25 +25,29 @@ from factkeep.service.operations.importing.uploads import (
 @route("POST", f"{PROJECT}/import")
 def import_facts(service: Service, project: ProjectAdmin, body: ImportRequest) -> ImportReply:
     """Check a batch of records, and write it if none is bad."""
-    return service.importer.batch(project.admin, project.project.id, body, confined=True)
+    with service.maintenance.transfer():
+        return service.importer.batch(project.admin, project.project.id, body, confined=True)
 
 
 @route("POST", "/v1/admin/import")
 def import_all(service: Service, admin: AdminCaller, body: RestoreRequest) -> ImportReply:
     """Import a batch of records that may name their projects, as a full backup's do."""
-    return service.importer.batch(admin, body.project or admin.project, body, confined=False)
+    with service.maintenance.transfer():
+        return service.importer.batch(admin, body.project or admin.project, body, confined=False)
 
 
 @route("POST", f"{PROJECT}/export", viewer=True)
 def export_facts(service: Service, project: ProjectAdmin, body: ExportRequest) -> ExportPiece:
     """Read the next piece of a file of the project's facts, or of all it holds about a user."""
-    return service.exporter.project(project, body)
+    with service.maintenance.transfer():
+        return service.exporter.project(project, body)
 
 
 @route("POST", "/v1/admin/export", viewer=True)
 def export_all(service: Service, admin: AdminCaller, body: BackupRequest) -> ExportPiece:
     """Read the next piece of a file of every project, agent and fact."""
-    return service.exporter.everything(admin, body)
+    with service.maintenance.transfer():
+        return service.exporter.everything(admin, body)
 
 
 @route("POST", "/v1/admin/import/read")
