@@ -1,6 +1,7 @@
 """What an import does to the store."""
 
 import json
+import threading
 
 import pytest
 
@@ -313,3 +314,49 @@ def test_a_row_that_turns_bad_after_the_check_stops_the_import(files, small_batc
     with pytest.raises(BadInput, match="passed the check"):
         file = [fact(f"k{number}", project="shop") for number in range(30)]
         files.load(file, project=None, on_progress=delete_project)
+
+
+@sqlite_only
+def test_a_batch_knows_what_the_one_before_it_learned(files, small_batches):
+    """Two are under way at once, and each of these finds another project empty."""
+    projects = [f"shop-{number}" for number in range(4)]
+    for project in projects:
+        files.admin.put_project(project)
+        files.load([fact(f"k{number}") for number in range(14)], project=project)
+    exported = {p: [line | {"project": p} for line in files.records(p)] for p in projects}
+    for project in projects:
+        for each in list(files.admin.facts(project)):
+            files.admin.delete_fact(project, each.id)
+    file = [line for half in (0, 7) for p in projects for line in exported[p][half : half + 7]]
+
+    assert outcomes(files.load(file, project=None)) == {"created": 56}
+
+
+@sqlite_only
+def test_only_batches_of_facts_are_written_side_by_side(files, small_batches):
+    post, running, seen, second = files.post, [], [], threading.Event()
+
+    def watched(path, body):
+        if b'"check_only"' in body:
+            return post(path, body)
+        running.append(kind := "message" if b'"message"' in body else "fact")
+        seen.append(sorted(running))
+        if len(running) == 2:
+            second.set()
+        if b'"k7"' in body:
+            assert second.wait(20)
+        try:
+            return post(path, body)
+        finally:
+            running.remove(kind)
+
+    files.post = watched
+    said = {"type": "message", "user": "ivan", "thread": "t", "role": "user", "content": "hello"}
+    messages = [said | {"id": f"m{number}"} for number in range(21)]
+    facts = [fact(f"k{number}") for number in range(42)]
+
+    report = files.load(facts[:21] + messages + facts[21:])
+
+    assert (report.counts.created, report.counts.messages) == (42, 21)
+    assert ["fact", "fact"] in seen
+    assert [kinds for kinds in seen if "message" in kinds] == [["message"]] * 3

@@ -48,7 +48,7 @@ class Reader(Findings):
 
     def batches(self, file: IO[bytes], *, last: bool = True) -> Iterator[Batch | RowProblem]:
         """Raises BadInput where the file as a whole cannot be read."""
-        sheet, size, commas = None, 0, 0
+        sheet, size, commas, ordered = None, 0, 0, False
         numbers: list[int] = []
         lines: list[bytes] = []
         for row in self._rows(file):
@@ -61,9 +61,10 @@ class Reader(Findings):
                 len(lines) == BATCH_ROWS or size > BATCH_BYTES or commas > jsontext.MOST_FRACTIONS
             )
             if lines and (full or row.sheet != sheet):
-                yield Batch(sheet, numbers, b"[%b]" % b",".join(lines))
-                numbers, lines, size, commas = [], [], 0, own_commas
+                yield Batch(sheet, numbers, b"[%b]" % b",".join(lines), ordered)
+                numbers, lines, size, commas, ordered = [], [], 0, own_commas, False
             sheet, size = row.sheet, size + len(line)
+            ordered = ordered or (isinstance(row.record, dict) and "type" in row.record)
             numbers.append(row.number)
             lines.append(line)
         if last and self.position.in_backup:
@@ -74,7 +75,7 @@ class Reader(Findings):
                 code="incomplete_backup",
             )
         if lines:
-            yield Batch(sheet, numbers, b"[%b]" % b",".join(lines))
+            yield Batch(sheet, numbers, b"[%b]" % b",".join(lines), ordered)
 
     def _encoded(self, row: Row) -> bytes | BadInput:
         if isinstance(row.record, BadInput):

@@ -38,6 +38,8 @@ class Batch(NamedTuple):
     rows: list[int]
     records: bytes
     """A JSON array, with one record for each of `rows`."""
+    ordered: bool = False
+    """It has more than facts: say a project that later rows need, or a thread's messages."""
 
 
 class RowProblem(Struct, frozen=True):

@@ -23,7 +23,7 @@ def from_base64(text: str) -> bytes:
 
 def make_cursor(listing: str, position: object) -> str:
     """`listing` names what is paged, so that another list's cursor is refused, not misread."""
-    data = msgspec.json.encode(position)
+    data = msgspec.json.encode(position, order="deterministic")
     return to_base64(_check(listing, data) + data)
 
 
