@@ -3,8 +3,6 @@
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextvars import copy_context
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -16,6 +14,7 @@ from factkeep.service.domain.facts import Action, Author, Fact
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import Change, FactStore, Stored, revisions_of
 from factkeep.service.storage.journal import entry_key, head_keys, journal_shard
+from factkeep.service.storage.parallel import for_each
 from factkeep.service.storage.receipts import Receipt, find_receipt, keep_receipt
 from factkeep.service.storage.table import Delete, Write, WriteConflict, try_write
 from factkeep.service.storage.transactions import cut_to_fit
@@ -120,13 +119,7 @@ class Writer:
         shares: dict[int, list[Edit]] = defaultdict(list)
         for edit in sorted(edits, key=lambda edit: edit.space.pk):
             shares[hash(edit.space.pk) % self.table.shards].append(edit)
-        with ThreadPoolExecutor(self.table.shards, "batch") as pool:
-            work = [
-                pool.submit(copy_context().run, self._change_share, share, action)
-                for share in shares.values()
-            ]
-        for share_done in work:
-            share_done.result()
+        for_each(self.table, lambda share: self._change_share(share, action), shares.values())
 
     def _change_share(self, edits: list[Edit], action: Action) -> None:
         most, pauses = self.table.max_writes, attempts()

@@ -22,6 +22,7 @@ from factkeep.service.storage.export_scan import ScanPosition
 from factkeep.service.storage.extractions import ExtractionStore
 from factkeep.service.storage.message_scan import message_spaces
 from factkeep.service.storage.messages import MessageStore, handle_of
+from factkeep.service.storage.parallel import for_each
 
 Record = dict[str, Any]
 
@@ -118,11 +119,13 @@ class MessageRecords:
 
     def apply(self, checked: Sequence[_Row], *, write: bool) -> list[RecordResult]:
         statuses: list[Status] = ["valid"] * len(checked)
-        by_user: dict[tuple[str, str], list[int]] = defaultdict(list)
+        by_space: dict[Space, list[int]] = defaultdict(list)
         for index, row in enumerate(() if self._run.request.check_only else checked):
-            by_user[row.project, row.message.user].append(index)
-        for (project, user), indexes in by_user.items():
-            space = conversations_of(space_of("user", self._run.targets.uid(project) or "", user))
+            uid = self._run.targets.uid(row.project) or ""
+            by_space[conversations_of(space_of("user", uid, row.message.user))].append(index)
+
+        def apply_in(space: Space) -> None:
+            indexes = by_space[space]
             handles = {i: handle_of((m := checked[i].message).thread, m.id) for i in indexes}
             free = self._store.free(space, [*handles.values()])
             for index, handle in handles.items():
@@ -130,6 +133,8 @@ class MessageRecords:
             if write:
                 new = [checked[i].message for i in indexes if statuses[i] == "created"]
                 self._store.add(space, new)
+
+        for_each(self._store.table, apply_in, by_space)
         self._run.counts["messages"] += statuses.count("created")
         self._run.counts["messages_left"] += sum(s not in ("created", "valid") for s in statuses)
         return [{"status": status} for status in statuses]
