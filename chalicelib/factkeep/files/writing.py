@@ -49,7 +49,7 @@ def write_piece(
 ) -> bytes:
     """`archive` is how far an XLSX file has come. It is moved on."""
     if layout.format == "jsonl":
-        return b"".join(jsontext.encode(record) + b"\n" for record in records)
+        return jsontext.encode_lines(records)
     names = [*_EXPORTED, *(_HISTORY if layout.history else ())]
     rows = [_cells(record, names, layout.language) for record in records]
     header = [words.COLUMNS.write(name, layout.language) for name in (*names, CONTINUED)]

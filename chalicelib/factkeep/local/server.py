@@ -18,6 +18,7 @@ from factkeep.service.domain.errors import BadInput, Unavailable
 from factkeep.service.operations.credentials import FirstKeys
 from factkeep.service.settings import Settings
 
+_SWITCH_SECONDS = 0.0003
 _REVOKED = (
     "The key in FACTKEEP_ADMIN_KEY was revoked or replaced, and will not work again. "
     "Set the variable to a new key, or unset it."
@@ -43,6 +44,9 @@ def serve(settings: Settings, host: str, port: int, *, create_table: bool = Fals
         maintenance.start()
         # Or each full collection walks the libraries again, which is a tenth of an import's time.
         gc.freeze()
+        # A thread gives up the GIL at each call to SQLite. Beside one that computes, it would wait
+        # 5 ms to get it back, while it holds the write lock.
+        sys.setswitchinterval(_SWITCH_SECONDS)
         # uvicorn passes the signal on once it has stopped. Dying of it would lose the usage counts.
         signal.signal(signal.SIGTERM, lambda *_: sys.exit(0))
         try:

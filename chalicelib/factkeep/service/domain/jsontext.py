@@ -37,7 +37,8 @@ def _write_number(number: object) -> msgspec.Raw:
 
 
 _decode = msgspec.json.Decoder(float_hook=_read_number).decode
-encode = msgspec.json.Encoder(enc_hook=_write_number).encode
+_encoder = msgspec.json.Encoder(enc_hook=_write_number)
+encode, encode_lines = _encoder.encode, _encoder.encode_lines
 
 
 def decode(

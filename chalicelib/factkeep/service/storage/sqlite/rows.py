@@ -48,7 +48,7 @@ ITEM_COLUMNS = "pk, sk, ver, body, ttl, n"
 # Python gives up the GIL for each statement, and under load waits long to get it back. So one
 # statement takes many rows. Few sizes occur, so that all statements stay prepared. Before 3.32,
 # SQLite takes at most 999 values in one.
-_ROWS_AT_ONCE = 64
+_ROWS_AT_ONCE = 1_024 if sqlite3.sqlite_version_info >= (3, 32) else 64
 _FEW_ROWS = 8
 _REPLACE = "REPLACE INTO items VALUES {}"
 _ADD_NAMES = "INSERT OR IGNORE INTO names VALUES {}"
@@ -64,19 +64,21 @@ _State = dict[ItemKey, tuple[str | None, int]]
 
 def apply(db: sqlite3.Connection, groups: Sequence[Sequence[Write]]) -> list[bool]:
     """Writes each group whose conditions hold after the groups before it."""
-    tested = {w.key for group in groups for w in group if _is_conditional(w)}
+    keyed = [[(write.key, write) for write in group] for group in groups]
+    tested = {key for group in keyed for key, write in group if _is_conditional(write)}
     found = (db.execute(*statement) for statement in statements(_SELECT_VERSIONS, [*tested]))
     state: _State = {row[:2]: row[2:] for row in chain.from_iterable(found)}
     final: dict[ItemKey, Item | None] = {}
     written = []
-    for group in groups:
-        written.append(holds := all(_holds(write, state) for write in group))
-        for write in group if holds else ():
+    for group in keyed:
+        holds = all(_holds(write, state.get(key, _ABSENT)[0]) for key, write in group)
+        written.append(holds)
+        for key, write in group if holds else ():
             if isinstance(write, Delete):
-                final[write.key], state[write.key] = None, _ABSENT
+                final[key], state[key] = None, _ABSENT
             elif isinstance(write, Put | Advance):
                 item = write.item if isinstance(write, Put) else _advanced(write.item, state)
-                final[write.key], state[write.key] = item, (item.ver, item.count)
+                final[key], state[key] = item, (item.ver, item.count)
     items = [item for item in final.values() if item]
     delete(db, [key for key, item in final.items() if item is None])
     _execute(db, _REPLACE, [*map(astuple, items)])
@@ -112,10 +114,10 @@ def _is_conditional(write: Write) -> bool:
     return isinstance(write, Advance) or write.expect is not Expect.ANYTHING
 
 
-def _holds(write: Write, state: _State) -> bool:
+def _holds(write: Write, ver: str | None) -> bool:
     if isinstance(write, Advance):
-        return (state.get(write.key, _ABSENT)[0] or "") < write.item.ver
-    return write.expect is Expect.ANYTHING or write.expect == state.get(write.key, _ABSENT)[0]
+        return (ver or "") < write.item.ver
+    return write.expect is Expect.ANYTHING or write.expect == ver
 
 
 def _advanced(item: Item, state: _State) -> Item:
