@@ -61,6 +61,16 @@ def test_a_key_is_made_of_whole_words_and_a_memory_needs_a_text(files):
     assert "value_required" in files.problems([{"id": "2", "memory": None, "user_id": "u"}])[1]
 
 
+def test_metadata_too_long_for_a_description_is_kept_in_the_value(files):
+    metadata = {"transcript": "я" * 2_000, "channel": "chat"}
+
+    files.load([{"id": "1", "memory": "Likes tea", "user_id": "u", "metadata": metadata}])
+
+    [record] = files.records()
+    assert record["value"] == {"memory": "Likes tea", "metadata": metadata}
+    assert record["description"] is None
+
+
 def test_a_memory_of_no_user_is_shared_only_when_told(files):
     file = [{"id": "1", "memory": "Be brief", "agent_id": "a"}, {"memory": "Hi", "run_id": "r"}]
 

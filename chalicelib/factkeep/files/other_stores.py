@@ -7,7 +7,7 @@ from typing import Any
 from unicodedata import normalize
 
 from factkeep.files.words import quoted
-from factkeep.service.domain import jsontext
+from factkeep.service.domain import jsontext, limits
 from factkeep.service.domain.errors import BadInput
 from factkeep.service.domain.keys import plain_key
 
@@ -41,15 +41,17 @@ def _from_mem0(item: dict[str, Any]) -> dict[str, Any]:
     metadata = item.get("metadata")
     notes = dict(metadata) if isinstance(metadata, dict) else {}
     notes["categories"] = item.get("categories") or notes.get("categories")
+    notes = {name: given for name, given in notes.items() if given is not None}
+    description = "; ".join(f"{name}: {_text(given)}" for name, given in notes.items())
+    fits = len(description) <= limits.DESCRIPTION_CHARS
     last_day = item.get("expiration_date")
     return {
         "key": _readable_key(_text(text), item.get("id") or text),
-        "value": text,
+        "value": text if fits or text is None else {"memory": text, "metadata": notes},
         "user": user,
         # mem0 finds a user's memory in every run, so only one with no user stays in its run.
         "thread": item.get("run_id") if user is None else None,
-        "description": "; ".join(f"{k}: {_text(v)}" for k, v in notes.items() if v is not None)
-        or None,
+        "description": description if description and fits else None,
         "source": "extracted",
         "expires_at": f"{last_day}T23:59:59Z" if len(str(last_day)) == 10 else last_day,
     }
