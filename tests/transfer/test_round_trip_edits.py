@@ -172,6 +172,21 @@ def test_a_slip_in_an_exported_row_is_a_bad_row(files, facts, format, old, new, 
 
 
 @sqlite_only
+def test_an_export_of_format_1_does_not_revert_a_later_change(files, facts, ivan, clock):
+    rows = [row | {"format": 1, "export_stamp": None} for row in files.records()]
+    rows = [row | {"value": "black"} if row["key"] == "tea" else row for row in rows]
+    clock.advance(1)
+    ivan.save("city", "Казань")
+
+    report = files.load(rows, overwrite=True)
+
+    assert stale(report) == {("city", True)} and report.counts.updated == 1
+    assert (ivan.value("city"), ivan.value("tea")) == ("Казань", "black")
+    assert files.load(rows, overwrite=True, force=True).counts.updated == 1
+    assert ivan.value("city") == "Москва"
+
+
+@sqlite_only
 def test_a_slip_in_an_export_of_format_1_is_told_by_what_is_stored(files, facts, empty_store):
     rows = [
         {"format": 1, "scope": "user", "user": "ivan", "key": "tea", "value": ""},

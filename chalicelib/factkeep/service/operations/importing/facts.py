@@ -123,19 +123,27 @@ class FactRecords:
         return live.edited(afresh | _overwrite(row, live))
 
     def _status(self, row: _Row, live: Fact | None, now: float) -> Status:
-        request, targets = self._run.request, self._run.targets
+        request = self._run.request
         if row.fact.expired(now):
             return "expired"
         if live is not None and live.edited(row.draft.content) is live:
             return "unchanged"
-        if row.stamp is not None and not request.force:
-            if live is None and not targets.takes_everything(row.project):
-                return "stale"
-            if live is not None and fact_stamp(targets.origin(row.project), live) != row.stamp:
-                return "stale"
+        if not request.force and self._is_stale(row, live):
+            return "stale"
         if live is None:
             return "created"
         return "updated" if request.overwrite else "skipped"
+
+    def _is_stale(self, row: _Row, live: Fact | None) -> bool:
+        targets, draft = self._run.targets, row.draft
+        if row.stamp is None:
+            # With no stamp from here, only the times can show a later state of the same fact.
+            if live is None or not draft.updated_at or live.created_at != draft.created_at:
+                return False
+            return live.updated_at > draft.updated_at
+        if live is None:
+            return not targets.takes_everything(row.project)
+        return fact_stamp(targets.origin(row.project), live) != row.stamp
 
     def _result(self, row: _Row, *, written: bool) -> RecordResult:
         draft, status = row.draft, row.status
