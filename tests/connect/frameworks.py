@@ -34,7 +34,7 @@ def own_graph(memory, **options):
 
     from factkeep.adapters.langchain import memory_prompt, memory_tools
 
-    tools = memory_tools(memory)
+    tools = memory_tools(memory, **options)
     chat = memory_prompt(memory, **options) | init_chat_model("openai:scripted").bind_tools(tools)
 
     def answer(state):

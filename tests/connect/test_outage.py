@@ -7,6 +7,7 @@ import socket
 import pytest
 
 from factkeep import ConnectionFailed, Memory, Unauthenticated
+from factkeep.adapters.fallback_tools import fallback_toolkit
 from tests.connect.frameworks import FRAMEWORKS, Visit, own_graph
 
 IVAN = Visit("ivan", "one")
@@ -99,6 +100,39 @@ def test_a_graph_of_ones_own_goes_on(site, bot, model, fail):
     asyncio.run(say("My name is Ivan", IVAN))
     assert NOTICE in json.dumps(model.requests[0])
     assert json.dumps(model.requests[1]).count("do not say that it worked") == 2
+
+
+@pytest.mark.parametrize("hangs", [False, True])
+def test_a_graph_of_ones_own_is_built_in_an_outage(model, port, hangs, caplog):
+    if hangs:
+        port.listen()
+    say = own_graph(Memory(url_of(port), "key", timeout=600), timeout=0.1)
+    assert "unavailable" in caplog.text
+    asyncio.run(say("My name is Ivan", IVAN))
+    assert json.dumps(model.requests[1]).count("do not say that it worked") == 2
+
+
+def test_a_graph_that_was_built_in_an_outage_works_after_it(site, bot, model, fail):
+    fail("/")
+    say, with_bad_key = (own_graph(Memory(site.url, key, retries=0)) for key in (bot.key, "wrong"))
+    fail()
+    asyncio.run(say("My name is Ivan", IVAN))
+    assert asyncio.run(say("Who am I?", IVAN)) == "You are Ivan."
+    with pytest.raises(Unauthenticated):
+        asyncio.run(with_bad_key("hi", IVAN))
+
+
+@pytest.mark.parametrize("language", ["en", "ru"])
+def test_the_fallback_tools_are_those_of_an_agent_that_may_do_everything(site, language):
+    memory = Memory(site.url, site.agent(conversations=True).key, language=language)
+    assert fallback_toolkit(language).tools == memory.tools("anthropic")
+
+
+def test_building_a_graph_raises_for_a_bad_key_or_when_asked(site, port):
+    with pytest.raises(Unauthenticated):
+        own_graph(Memory(site.url, "wrong"))
+    with pytest.raises(ConnectionFailed):
+        own_graph(Memory(url_of(port), "key", retries=0), on_outage="raise")
 
 
 def test_a_bad_key_raises(framework, site):

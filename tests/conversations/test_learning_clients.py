@@ -109,6 +109,22 @@ def test_learn_goes_through_a_backlog(memory, kind):
     assert progress == [4, 8, 12] and memory.get("k5") == "v5" and learn() == []
 
 
+@pytest.mark.parametrize("form", [str, json.loads])
+def test_a_program_applies_its_models_reply_as_text_or_parsed(memory, form):
+    memory.record([said("my cat is Tom")])
+    piece = memory.extraction()
+    reply = form(model(piece.prompt, piece.schema))
+    with pytest.raises(BadInput) as refusal:
+        memory.apply_extraction(piece.ticket, "Sorry")
+    assert refusal.value.code == "bad_output"
+
+    [tried] = memory.apply_extraction(piece.ticket, reply, dry_run=True)
+    assert (tried.key, tried.status, tried.value) == ("cat", "created", "Tom")
+    assert memory.get("cat") is None and not memory.extraction().done
+    assert asyncio.run(memory.as_async().apply_extraction(piece.ticket, reply)) == [tried]
+    assert memory.get("cat") == "Tom" and memory.extraction().done
+
+
 def test_learn_asks_once_more_after_a_bad_reply_and_then_gives_up(memory):
     memory.record([said("my cat is Tom")])
     with pytest.raises(BadInput, match="empty"):

@@ -13,6 +13,7 @@ from langgraph.runtime import get_runtime
 
 from factkeep.adapters.binding import Identify, bound
 from factkeep.adapters.blocking import wait
+from factkeep.adapters.fallback_tools import fallback_toolkit
 from factkeep.adapters.turn import (
     CONTEXT_CHARS,
     TIMEOUT,
@@ -46,8 +47,12 @@ def memory_tools(
 ) -> list[BaseTool]:
     """For a graph of your own. The schemas are read now, and the user on each call."""
     options = Options(timeout=timeout, on_outage=on_outage)
+    client = memory.as_async()
+    read = wait(
+        Turn(client, options).attempt("its tools' exact schemas", lambda: client.toolkit(_FORMAT))
+    )
     return _tools(
-        memory.as_sync().toolkit(_FORMAT),
+        read if isinstance(read, Toolkit) else fallback_toolkit(memory.language),
         lambda: Turn(current_memory(memory, identify).as_async(), options),
     )
 

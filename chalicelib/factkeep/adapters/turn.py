@@ -133,7 +133,7 @@ class Turn:
                     # The program's own mistake, such as a data folder used after a fork.
                     raise
                 failure = error
-        log.warning("Memory is unavailable, so the turn goes on without %s. %s", what, failure)
+        log.warning("Memory is unavailable, so the agent goes on without %s. %s", what, failure)
         return failure
 
 

@@ -9,7 +9,8 @@ from typing import Any, NamedTuple
 
 from factkeep.service.tools.catalog import TOOLS, Tool
 from factkeep.service.tools.offer import Offer
-from factkeep.service.tools.wording import WORDING, Language
+from factkeep.service.tools.wording import Language
+from factkeep.tool_descriptions import DESCRIPTIONS
 
 Json = dict[str, Any]
 
@@ -22,7 +23,7 @@ class Offered(NamedTuple):
 
 def offered_tools(offer: Offer, language: Language) -> list[Offered]:
     return [
-        Offered(tool, WORDING[language].tools[tool.name], _schema(tool, offer, language))
+        Offered(tool, DESCRIPTIONS[language][tool.name], _schema(tool, offer, language))
         for tool in TOOLS.values()
         if (offer.writable if tool.writes else offer.readable)
     ]
@@ -53,7 +54,7 @@ def _schema(tool: Tool, offer: Offer, language: Language) -> Json:
         if name not in _hidden(offer)
     }
     for name, field in fields.items():
-        if note := WORDING[language].arguments.get(f"{tool.name}.{name}"):
+        if note := DESCRIPTIONS[language].get(f"{tool.name}.{name}"):
             field["description"] = note
     fields["scope"]["enum"] = list(offer.writable if tool.writes else offer.readable)
     required = [name for name, field in tool.arguments.model_fields.items() if field.is_required()]

@@ -1,4 +1,4 @@
-"""What a model reads. Users pay for each word on every turn, so none is said twice."""
+"""A model's instructions. Users pay for each word on every turn, so none is said twice."""
 
 from datetime import date
 from typing import Literal, NamedTuple
@@ -10,9 +10,6 @@ Language = Literal["en", "ru"]
 
 
 class Wording(NamedTuple):
-    tools: dict[str, str]
-    arguments: dict[str, str]
-    """By `tool.argument`. The rest speak for themselves."""
     scopes: dict[Scope, str]
     opening: str
     default: str
@@ -30,22 +27,6 @@ class Wording(NamedTuple):
 
 WORDING: dict[Language, Wording] = {
     "en": Wording(
-        tools={
-            "save_memory": "Save a fact. The same key replaces it.",
-            "retrieve_memory": "Get a fact by key.",
-            "list_memories": "List facts, or search by meaning with query.",
-            "delete_memory": "Forget a fact.",
-        },
-        arguments={
-            "save_memory.value_format": "json to parse value",
-            "save_memory.append": "Add to the key's list",
-            "save_memory.happened_at": "ISO date",
-            "save_memory.source": "extracted if inferred",
-            "save_memory.confidence": "0 to 1",
-            "retrieve_memory.history": "Add earlier values",
-            "list_memories.since": "ISO date",
-            "delete_memory.message": "A message's handle",
-        },
         scopes={
             "thread": "this conversation only",
             "user": "this user, always",
@@ -74,22 +55,6 @@ WORDING: dict[Language, Wording] = {
         weekdays="Monday Tuesday Wednesday Thursday Friday Saturday Sunday",
     ),
     "ru": Wording(
-        tools={
-            "save_memory": "Сохранить факт. Тот же ключ заменяет его.",
-            "retrieve_memory": "Получить факт по ключу.",
-            "list_memories": "Список фактов или поиск по смыслу через query.",
-            "delete_memory": "Забыть факт.",
-        },
-        arguments={
-            "save_memory.value_format": "json, если value — JSON",
-            "save_memory.append": "Добавить в список",
-            "save_memory.happened_at": "Дата ISO",
-            "save_memory.source": "extracted, если это вывод",
-            "save_memory.confidence": "От 0 до 1",
-            "retrieve_memory.history": "Прежние значения",
-            "list_memories.since": "Дата ISO",
-            "delete_memory.message": "handle сообщения",
-        },
         scopes={
             "thread": "только этот диалог",
             "user": "этот пользователь, всегда",
