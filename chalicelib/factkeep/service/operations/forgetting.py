@@ -11,7 +11,7 @@ from factkeep.service.operations.proposing import HINT, Proposing
 from factkeep.service.storage.addresses import Space, conversations_of, ref_of, spaces_of
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.purge import Purge
-from factkeep.service.storage.receipts import Tallies
+from factkeep.service.storage.receipts import find_counts, keep_counts
 from factkeep.service.storage.writer import Origin, Writer
 
 _NOT_DONE = "Not all is forgotten yet. Call again before you confirm it."
@@ -32,7 +32,6 @@ class Forgetting:
         self._facts = facts
         self._writer = writer
         self._messages = messages
-        self._tallies = Tallies(facts.table)
         self._clock = clock
 
     def delete(
@@ -88,7 +87,7 @@ class Forgetting:
     def _everything(self, caller: AgentCaller, call_id: str | None) -> Deleted:
         caller.writable("user")
         # A late retry must not take what the user has said since.
-        if call_id and (first := self._tallies.find(call_id)):
+        if call_id and (first := find_counts(self._facts.table, call_id)):
             return _summary(*first, done=True)
         uid, user, deadline = caller.project.uid, caller.user or "", Deadline()
         purge = Purge(self._facts, self._clock(), deadline, caller.project.id)
@@ -100,10 +99,10 @@ class Forgetting:
                 break
         done = done and purge.user(uid, user, sparing={s for s in locked if locked[s]})
         self._facts.scrub()
-        tally = purge.deleted, sum(locked.values())
+        counts = purge.deleted, sum(locked.values())
         if done and call_id:
-            self._tallies.keep(call_id, tally, self._clock())
-        return _summary(*tally, done=done)
+            keep_counts(self._facts.table, call_id, counts, self._clock())
+        return _summary(*counts, done=done)
 
     def _empty(
         self, caller: AgentCaller, space: Space, purge: Purge, deadline: Deadline

@@ -154,7 +154,7 @@ class Review:
                 raise _no_proposal()
             writes = self._closing(caller, proposal, approval)
             if call_id:
-                writes.append(keep_receipt(call_id, Receipt(status, "none", "", "", None), now))
+                writes.append(keep_receipt(call_id, Receipt(status), now))
             decision: Decision = {"status": status}
             if approval:
                 caller.check_writes(proposal.scope)

@@ -13,7 +13,7 @@ from factkeep.service.storage.facts import FactStore, stored_from
 from factkeep.service.storage.journal import refs_of
 from factkeep.service.storage.layout import FACT, VECTOR
 from factkeep.service.storage.stored_index import StoredIndexes
-from factkeep.service.storage.table import Item, Range, scan
+from factkeep.service.storage.table import Item, Range, get_one, scan
 from factkeep.service.storage.vectors import VectorStore
 from factkeep.service.storage.work_queue import JobKey
 
@@ -64,7 +64,7 @@ class EmbeddingJobs:
         if self._model_is_coming():
             return False
         for job in jobs:
-            if unfinished := self._table.get([job]).get(job):
+            if unfinished := get_one(self._table, job):
                 address = space_at(unfinished.pk), unfinished.sk[len(VECTOR) :]
                 if not self._embed_facts([address], deadline, None):
                     return False

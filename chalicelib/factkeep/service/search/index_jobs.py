@@ -8,7 +8,7 @@ from factkeep.service.search.segments import Segment, encode_segment
 from factkeep.service.search.summaries import summarize
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.facts import FactStore, stored_from
-from factkeep.service.storage.journal import KEPT_SECONDS, Position
+from factkeep.service.storage.journal import KEPT_SECONDS, SETTLE_SECONDS, Position
 from factkeep.service.storage.layout import FACT, SEGMENT_CHARS, VECTOR
 from factkeep.service.storage.stored_index import LARGE_PASSAGES, SEGMENTS, Manifest, StoredIndexes
 from factkeep.service.storage.table import Item, Range, scan
@@ -20,8 +20,6 @@ from factkeep.service.storage.work_queue import JobKey
 _SEGMENTS_AT_ONCE = 4
 # With more facts than this waiting for vectors, a segment waits too.
 _MOST_UNFINISHED = 4
-# DynamoDB can show a journal head before the rest of its transaction, but not for this long.
-_SETTLE_SECONDS = 5.0
 
 
 class _NotEmbedded(Exception):
@@ -62,7 +60,7 @@ class IndexJobs:
         resumed = bool(manifest.target)
         if not resumed and not self._plan(space, manifest):
             return True
-        settled = max(time_of(head.version) for head in manifest.target.values()) + _SETTLE_SECONDS
+        settled = max(time_of(head.version) for head in manifest.target.values()) + SETTLE_SECONDS
         if self._table.shards > 1 and self._clock() < settled:
             self._indexes.request_update(space, settled)
             return True

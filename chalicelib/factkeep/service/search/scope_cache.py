@@ -15,7 +15,7 @@ from factkeep.service.search.spelling import spelled
 from factkeep.service.search.summaries import FactSummary, summarize
 from factkeep.service.storage.addresses import Space, variant_prefix
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
-from factkeep.service.storage.journal import Position, entry_key
+from factkeep.service.storage.journal import SETTLE_SECONDS, Position, entry_key
 from factkeep.service.storage.layout import FACT, VECTOR
 from factkeep.service.storage.stored_index import SEGMENTS, StoredIndexes
 from factkeep.service.storage.table import LAST, Item, ItemKey, Range
@@ -29,8 +29,6 @@ _CACHE_BYTES = 8_000
 _MOST_ENTRIES = 5_000
 _FACTS_AT_ONCE = 500
 _CHANGES_AT_ONCE = 200
-# DynamoDB can show a journal head before the rest of its transaction, but not for this long.
-_SETTLE_SECONDS = 5.0
 _LONG_PASSAGES = 8
 
 
@@ -281,7 +279,7 @@ class ScopeCache:
     def _recheck(self) -> None:
         if not self._unconfirmed:
             return
-        settled, last = monotonic() - _SETTLE_SECONDS, self._last_writes()
+        settled, last = monotonic() - SETTLE_SECONDS, self._last_writes()
         entries = self._facts.table.get(list(self._unconfirmed))
         unseen = [
             (key, ref, entry.ver)

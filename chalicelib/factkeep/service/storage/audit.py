@@ -22,7 +22,6 @@ from factkeep.service.storage.table import (
     LAST,
     Delete,
     Item,
-    Page,
     Put,
     Range,
     Table,
@@ -61,10 +60,7 @@ class AuditStore:
         return try_write(self._table, writes)
 
     def knows_user(self, project_uid: str, user: str) -> bool:
-        """Whether the project holds anything of this user's."""
-        return bool(
-            self._table.query([registry.of_user(project_uid, user)._replace(limit=1)])[0].rows
-        )
+        return registry.has_user(self._table, project_uid, user)
 
     def newest(
         self, project: str | None, action: AuditAction | None, period: Bounds, size: int
@@ -79,14 +75,10 @@ class AuditStore:
             yield from (_decode(found[key].body) for key in keys if key in found)
 
     def _of_actions(self, actions: Sequence[str], period: Bounds, size: int) -> Iterator[Event]:
-        def items(span: Range, first: Page[Item]) -> Iterator[Item]:
-            yield from first.rows
-            if first.more:
-                yield from scan(self._table, span.after(first.rows[-1].sk))
-
         low, high = period.start or FIRST, period.end or LAST
         spans = [Range(_events(action), low, high, size, descending=True) for action in actions]
-        each = map(items, spans, self._table.query(spans))
+        pages = zip(spans, self._table.query(spans), strict=True)
+        each = (scan(self._table, span, first) for span, first in pages)
         return (_decode(i.body) for i in heapq.merge(*each, key=lambda i: i.sk, reverse=True))
 
 

@@ -17,6 +17,7 @@ from factkeep.service.storage.table import (
     Put,
     Range,
     Table,
+    get_one,
     scan,
     try_write,
 )
@@ -75,7 +76,7 @@ class Counters:
     def _update(self, key: ItemKey, change: Callable[[bytes | None], bytes], ttl: int) -> None:
         own = None
         for _ in attempts():
-            old = self._table.get([key]).get(key)
+            old = get_one(self._table, key)
             # If the store's reply was lost and the write sent again, it conflicted with itself.
             if old and old.ver == own:
                 return

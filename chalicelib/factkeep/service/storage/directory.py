@@ -16,6 +16,7 @@ from factkeep.service.storage.table import (
     Range,
     Table,
     Write,
+    get_one,
     scan,
     try_write,
 )
@@ -49,8 +50,7 @@ class Records(Generic[R]):
         return Versioned(msgspec.json.decode(item.body, type=self._kind), item.ver)
 
     def get(self, record_id: str) -> Versioned[R] | None:
-        key = self.key(record_id)
-        item = self._table.get([key]).get(key)
+        item = get_one(self._table, self.key(record_id))
         return self.read(item) if item else None
 
     def scan(self, after: str = "", page: int = 1_000) -> Iterator[Versioned[R]]:
@@ -85,7 +85,7 @@ class Directory:
 
     def first_run(self) -> str | None:
         """The id of the agent key that the store's first start issued."""
-        item = self.table.get([_FIRST_RUN_KEY]).get(_FIRST_RUN_KEY)
+        item = get_one(self.table, _FIRST_RUN_KEY)
         return item.ver if item else None
 
     def note_first_run(self, key_id: str) -> Put:

@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from factkeep.service.domain.clock import Clock, Deadline, attempts
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.facts import Change, FactStore, Stored, revisions_of, stored_from
+from factkeep.service.storage.journal import JOURNAL_WRITES
 from factkeep.service.storage.table import Delete, Put, Write, try_write
 from factkeep.service.storage.work_queue import JobKey
 from factkeep.service.storage.writer import Origin, Writer
@@ -16,7 +17,7 @@ _FEW_REVISIONS = 8
 _SMALL_BYTES = 16_000
 # The fact, its vector, and for a shared one its last revision.
 _WRITES_A_FACT = 3
-_JOURNAL_WRITES = 2
+
 
 _Expired = tuple[Stored, list[Write]]
 """A fact, and the removal of its history."""
@@ -71,7 +72,7 @@ class Expiry:
             space, history = stored.space, histories.get((stored.space, stored.ref))
             rows = history.rows if history else []
             size = len(stored.fact.value) + sum(len(row.body) for row in rows)
-            free = room.get(space, self._table.max_writes - _JOURNAL_WRITES)
+            free = room.get(space, self._table.max_writes - JOURNAL_WRITES)
             if size > _SMALL_BYTES or (history and history.more):
                 if deadline.passed:
                     left.append(stored)

@@ -48,11 +48,9 @@ def private_facts(
         for (entry, space), span, page in zip(
             spaces.items(), spans, table.query(spans), strict=True
         ):
-            rest = span.after(page.rows[-1].sk)._replace(limit=1_000) if page.more else None
-            for items in (page.rows, scan(table, rest) if rest else ()):
-                for item in items:
-                    stored = stored_from(space, item)
-                    yield stored, ScanPosition(part, entry, stored.ref)
+            for item in scan(table, span._replace(limit=1_000), page):
+                stored = stored_from(space, item)
+                yield stored, ScanPosition(part, entry, stored.ref)
         yield None, ScanPosition(part, _entry(rows[-1]) + LAST)
 
 

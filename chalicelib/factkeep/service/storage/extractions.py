@@ -6,11 +6,20 @@ import msgspec
 from msgspec import Struct
 
 from factkeep.service.domain.clock import iso
-from factkeep.service.storage.addresses import Space
+from factkeep.service.storage.addresses import Space, variant_prefix
 from factkeep.service.storage.journal import entry_key
-from factkeep.service.storage.layout import VARIANT_CHARS
 from factkeep.service.storage.messages import LastEntry, MessageStore, StoredMessage
-from factkeep.service.storage.table import Check, Item, ItemKey, Put, Range, Write, scan, try_write
+from factkeep.service.storage.table import (
+    Check,
+    Item,
+    ItemKey,
+    Put,
+    Range,
+    Write,
+    get_one,
+    scan,
+    try_write,
+)
 
 _PROGRESS = "e#"
 _FORGOTTEN = "n#"
@@ -39,7 +48,7 @@ class ExtractionStore:
         self._table = messages.table
 
     def progress(self, space: Space) -> Tracked:
-        for item in self._table.get([(space.pk, _PROGRESS)]).values():
+        if item := get_one(self._table, (space.pk, _PROGRESS)):
             return Tracked(msgspec.json.decode(item.body, type=ExtractionProgress), item.ver)
         return Tracked(ExtractionProgress(), None)
 
@@ -78,7 +87,7 @@ class ExtractionStore:
 
 
 def _forgotten_key(space: Space, ref: str) -> ItemKey:
-    return space.pk, _FORGOTTEN + ref[:VARIANT_CHARS]
+    return space.pk, _FORGOTTEN + variant_prefix(ref)
 
 
 def _not_erased(space: Space, last: LastEntry) -> Check:

@@ -10,10 +10,10 @@ from msgspec import Struct
 from factkeep.service.domain.clock import DAY, seconds
 from factkeep.service.domain.facts import Fact
 from factkeep.service.storage import registry
-from factkeep.service.storage.addresses import Address, Space
+from factkeep.service.storage.addresses import Address, Space, variant_prefix
 from factkeep.service.storage.index_keys import index_name, index_partition, order_token
 from factkeep.service.storage.journal import Journal
-from factkeep.service.storage.layout import FACT, REVISION, VARIANT_CHARS
+from factkeep.service.storage.layout import FACT, REVISION
 from factkeep.service.storage.table import NAME_END, Delete, Item, Put, Range, Table, Write, scan
 from factkeep.service.storage.work_queue import EMBED, EXPIRE, VACATE, enqueue
 
@@ -80,7 +80,7 @@ class FactStore:
         return [stored.fact for stored in found if stored and stored.fact.live(now)]
 
     def get_with_variants(self, space: Space, ref: str) -> tuple[Stored | None, list[Stored]]:
-        span = Range.prefixed(space.pk, FACT + ref[:VARIANT_CHARS], _MOST_VARIANTS)
+        span = Range.prefixed(space.pk, FACT + variant_prefix(ref), _MOST_VARIANTS)
         [page] = self.table.query([span])
         variants = {item.sk: stored_from(space, item) for item in page.rows}
         own = variants.pop(FACT + ref, None)

@@ -10,7 +10,7 @@ from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import decode_fact
 from factkeep.service.storage.index_keys import ORDER_CHARS, index_name, order_token
 from factkeep.service.storage.layout import FACT
-from factkeep.service.storage.table import FIRST, LAST, NAME_END, Entry, Page, Range, Table, scan
+from factkeep.service.storage.table import FIRST, LAST, NAME_END, Entry, Page, Range, Table
 
 _LARGEST_PAGE = 1_000
 _SPACES_AT_ONCE = 64
@@ -122,10 +122,8 @@ def by_user(
 ) -> list[Pointer] | None:
     """From the table itself. None where the user has too many facts to sort."""
     spaces: dict[str, Space] = {}
-    for row in scan(table, registry.of_user(project_uid, user)):
-        kind, space, _ = registry.describe(row.sk)
-        if kind == registry.HEAD and keep(space):
-            spaces[space.pk] = space
+    for space in filter(keep, registry.spaces_of_user(table, project_uid, user)):
+        spaces[space.pk] = space
         if len(spaces) > _MOST_FACTS_SORTED:
             return None
     pointers = []

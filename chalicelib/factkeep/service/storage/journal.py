@@ -37,6 +37,11 @@ from factkeep.service.storage.versions import time_of
 from factkeep.service.storage.work_queue import EMBED, enqueue
 
 KEPT_SECONDS = DAY
+SETTLE_SECONDS = 5.0
+"""DynamoDB can show one item of a transaction before the others, but not for this long."""
+JOURNAL_WRITES = 2
+"""What a transaction spends on each space's journal: the head, and an entry."""
+
 _EPOCH = 2**32
 _EPOCHS = 2**30
 # The stream's handler has embedded or queued an entry long before this.

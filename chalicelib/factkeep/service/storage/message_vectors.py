@@ -9,9 +9,7 @@ from factkeep.service.domain.clock import seconds
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.messages import AT_ONCE, StoredMessage
 from factkeep.service.storage.table import Check, Item, Put, Table, Write, try_write
-
-PassageVectors = tuple[bytes, bytes]
-"""A passage's vector, and its words' vectors."""
+from factkeep.service.storage.vectors import PassageVectors
 
 _decode = msgspec.json.Decoder(list[PassageVectors]).decode
 

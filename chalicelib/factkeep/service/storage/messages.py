@@ -5,7 +5,7 @@ is also the list of the messages in the order of their recording, which embeddin
 each work through.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from typing import NamedTuple
 
@@ -87,7 +87,7 @@ class MessageStore:
         """Those that are live, in the order asked."""
         keys = [space.record_key(handle) for handle in handles]
         found = self.table.get(keys) if keys else {}
-        live = self._live(iter(found[key] for key in keys if key in found))
+        live = self._live(found[key] for key in keys if key in found)
         return {stored.handle: stored for stored in live}
 
     def scan(self, space: Space, after: str = "", page: int = 1_000) -> Iterator[StoredMessage]:
@@ -175,7 +175,7 @@ class MessageStore:
                     break
             else:
                 raise Busy
-            yield sum(1 for _ in self._live(iter(some)))
+            yield sum(1 for _ in self._live(some))
 
     def next_version(self, last: LastEntry | None) -> str:
         if last:
@@ -196,8 +196,7 @@ class MessageStore:
                 writes.append(Put(item, expected))
                 ttl = max(ttl, item.ttl or 0)
             if call_id:
-                receipt = Receipt(str(len(new)), version, "", "", None)
-                writes.append(keep_receipt(call_id, receipt, self._clock()))
+                writes.append(keep_receipt(call_id, Receipt(str(len(new)), version), self._clock()))
             if self._commit(space, list(new), version, ttl, writes):
                 return len(new)
             if call_id and (repeated := find_receipt(self.table, call_id)):
@@ -242,7 +241,7 @@ class MessageStore:
             self._versions.observe(head.version)
         return False
 
-    def _live(self, items: Iterator[Item]) -> Iterator[StoredMessage]:
+    def _live(self, items: Iterable[Item]) -> Iterator[StoredMessage]:
         now = self._clock()
         for item in items:
             if item.body and (item.ttl or 0) > now:

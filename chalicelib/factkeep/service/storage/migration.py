@@ -14,7 +14,7 @@ from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import space_of
 from factkeep.service.storage.deletions import Deletions
 from factkeep.service.storage.directory import Directory
-from factkeep.service.storage.table import Item, Put, Table, Write, try_write
+from factkeep.service.storage.table import Item, Put, Table, Write, get_one, try_write
 from factkeep.service.storage.vectors import reindex_job
 from factkeep.service.storage.work_queue import MIGRATE, enqueue
 
@@ -41,7 +41,7 @@ class _Progress(Struct):
 def open_format(table: Table) -> None:
     """Records a new store's format, upgrades an earlier one, and refuses a later one."""
     for _ in attempts():
-        found = table.get([_FORMAT_KEY]).get(_FORMAT_KEY)
+        found = get_one(table, _FORMAT_KEY)
         stored = found.ver if found else None
         if stored == str(FORMAT):
             return
@@ -59,7 +59,7 @@ def open_format(table: Table) -> None:
 
 def backfill(table: Table, deadline: Deadline) -> bool:
     """Handles the queue MIGRATE. Each step can be repeated, and is recorded once it is done."""
-    while job := table.get([_BACKFILL_KEY]).get(_BACKFILL_KEY):
+    while job := get_one(table, _BACKFILL_KEY):
         if deadline.passed:
             return False
         if progress := _step(table, msgspec.json.decode(job.body, type=_Progress)):

@@ -85,7 +85,7 @@ class ProposalStore:
 
     def of_user(self, user: str, before: str) -> Iterator[Proposal]:
         """Newest first."""
-        span = Range.prefixed(self._pk, f"{_BY_USER}{digest(user)}#", descending=True)
+        span = Range.prefixed(self._pk, _user_prefix(user), descending=True)
         links = scan(self._table, span.after(span.low + before) if before else span)
         while ids := [link.ver for link in islice(links, _REMOVED_AT_ONCE)]:
             yield from self._get(ids)
@@ -109,7 +109,7 @@ class ProposalStore:
         ]
         writes += (w for old in replacing for w in self._removal(proposal, old) if w.key != entry)
         if call_id:
-            writes.append(keep_receipt(call_id, Receipt("proposed", "none", "", "", None), now))
+            writes.append(keep_receipt(call_id, Receipt("proposed"), now))
         return self.commit(writes) or bool(call_id and find_receipt(self._table, call_id))
 
     def removal(self, proposal: Proposal) -> list[Write]:
@@ -121,15 +121,14 @@ class ProposalStore:
         return try_write(self._table, writes)
 
     def has_user(self, user: str) -> bool:
-        [page] = self._table.query([Range.prefixed(self._pk, f"{_BY_USER}{digest(user)}#", 1)])
+        [page] = self._table.query([Range.prefixed(self._pk, _user_prefix(user), 1)])
         return bool(page.rows)
 
     def erase(self, user: str | None, deadline: Deadline) -> bool:
         """Removes one user's proposals, or all. True once done."""
-        prefix = "" if user is None else f"{_BY_USER}{digest(user)}#"
-        while rows := self._table.query([Range.prefixed(self._pk, prefix, _REMOVED_AT_ONCE)])[
-            0
-        ].rows:
+        prefix = "" if user is None else _user_prefix(user)
+        span = Range.prefixed(self._pk, prefix, _REMOVED_AT_ONCE)
+        while rows := self._table.query([span])[0].rows:
             if user is not None:
                 found = self._get([link.ver for link in rows])
                 # The links go last, so that a call that fails halfway can be repeated.
@@ -156,6 +155,10 @@ class ProposalStore:
         if summary.user is not None:
             sks.append(f"{_BY_USER}{summary.user}#{summary.id}")
         return [(self._pk, sk) for sk in sks]
+
+
+def _user_prefix(user: str) -> str:
+    return f"{_BY_USER}{digest(user)}#"
 
 
 def _fact_prefix(proposal: Proposal) -> str:

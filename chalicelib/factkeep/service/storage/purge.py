@@ -3,10 +3,9 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import groupby, islice
+from itertools import islice
 from secrets import token_hex
 
-from msgspec.json import decode
 from msgspec.structs import replace
 
 from factkeep.service.domain.clock import Deadline, attempts
@@ -16,7 +15,7 @@ from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.audit import blank_user
 from factkeep.service.storage.erasure_marks import mark_erasure, remove_mark
 from factkeep.service.storage.facts import FactStore, decode_fact, encode_fact, revisions_of
-from factkeep.service.storage.journal import entry_key, head_keys
+from factkeep.service.storage.journal import entry_key, head_keys, refs_of
 from factkeep.service.storage.layout import FACT, MESSAGE, digest
 from factkeep.service.storage.proposals import ProposalStore
 from factkeep.service.storage.table import Check, Delete, Item, Put, Range, WriteConflict, scan
@@ -55,14 +54,11 @@ class Purge:
         )
 
     def holds_user(self, project_uid: str, user: str) -> bool:
-        [page] = self._table.query([registry.of_user(project_uid, user)._replace(limit=1)])
-        return bool(page.rows) or ProposalStore(self._table, project_uid).has_user(user)
+        registered = registry.has_user(self._table, project_uid, user)
+        return registered or ProposalStore(self._table, project_uid).has_user(user)
 
     def spaces_of_user(self, project_uid: str, user: str) -> Iterator[Space]:
-        rows = (
-            registry.describe(r.sk) for r in scan(self._table, registry.of_user(project_uid, user))
-        )
-        return (space for space, _ in groupby(s for kind, s, _ in rows if kind == registry.HEAD))
+        return registry.spaces_of_user(self._table, project_uid, user)
 
     def project(self, project_uid: str) -> bool:
         remove_mark(self._table, project_uid)
@@ -119,7 +115,7 @@ class Purge:
                 for tell in self._facts.on_removed:
                     tell(space)
                 return True
-            named = (ref for row in rows if row.key in last for ref in decode(row.body))
+            named = (ref for row in rows if row.key in last for ref in refs_of(row))
             self._table.remove([*map(space.record_key, named), *(row.key for row in rows)])
             self._progressed = True
             facts = (decode_fact(row.body) for row in rows if row.sk.startswith(FACT))

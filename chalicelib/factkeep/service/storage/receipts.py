@@ -11,17 +11,18 @@ from msgspec import Struct
 
 from factkeep.service.domain.clock import DAY, attempts
 from factkeep.service.domain.errors import Busy
-from factkeep.service.storage.table import Item, Put, Table, try_write
+from factkeep.service.storage.table import Item, Put, Table, get_one, try_write
 
 KEPT_SECONDS = DAY
 
 
 class Receipt(Struct, frozen=True):
     status: str
-    version: str
-    created_at: str
-    updated_at: str
-    expires_at: str | None
+    """What the call came to. The other fields describe the fact that it wrote, if any."""
+    version: str = "none"
+    created_at: str = ""
+    updated_at: str = ""
+    expires_at: str | None = None
 
 
 def keep_receipt(call_id: str, receipt: Receipt, now: float) -> Put:
@@ -30,13 +31,13 @@ def keep_receipt(call_id: str, receipt: Receipt, now: float) -> Put:
 
 
 def find_receipt(table: Table, call_id: str) -> Receipt | None:
-    found = table.get([(f"call#{call_id}", "receipt")]).values()
-    return next((msgspec.json.decode(item.body, type=Receipt) for item in found), None)
+    item = get_one(table, (f"call#{call_id}", "receipt"))
+    return msgspec.json.decode(item.body, type=Receipt) if item else None
 
 
 def first_salt(table: Table, call_id: str, now: float) -> str:
     """A random text that is the same for every try of a call."""
-    mine = Receipt(token_hex(32), "none", "", "", None)
+    mine = Receipt(token_hex(32))
     for _ in attempts():
         if try_write(table, [keep_receipt(call_id, mine, now)]):
             return mine.status
@@ -45,16 +46,11 @@ def first_salt(table: Table, call_id: str, now: float) -> str:
     raise Busy
 
 
-class Tallies:
-    """Receipts of calls whose outcome is some counts, such as how many facts were forgotten."""
+def keep_counts(table: Table, call_id: str, counts: tuple[int, ...], now: float) -> None:
+    """The receipt of a call that replies with counts, such as how many facts were forgotten."""
+    try_write(table, [keep_receipt(call_id, Receipt(" ".join(map(str, counts))), now)])
 
-    def __init__(self, table: Table) -> None:
-        self._table = table
 
-    def keep(self, call_id: str, counts: tuple[int, ...], now: float) -> None:
-        receipt = Receipt(" ".join(map(str, counts)), "none", "", "", None)
-        try_write(self._table, [keep_receipt(call_id, receipt, now)])
-
-    def find(self, call_id: str) -> tuple[int, ...] | None:
-        receipt = find_receipt(self._table, call_id)
-        return tuple(map(int, receipt.status.split())) if receipt else None
+def find_counts(table: Table, call_id: str) -> tuple[int, ...] | None:
+    receipt = find_receipt(table, call_id)
+    return tuple(map(int, receipt.status.split())) if receipt else None

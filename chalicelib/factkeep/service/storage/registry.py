@@ -5,10 +5,11 @@ heads of each space, and a link to each shared fact that names a user as its aut
 """
 
 from collections.abc import Iterator
+from itertools import groupby
 
 from factkeep.service.storage.addresses import Space, space_at
 from factkeep.service.storage.layout import digest, spread
-from factkeep.service.storage.table import Item, ItemKey, Range
+from factkeep.service.storage.table import Item, ItemKey, Range, Table, scan
 
 SHARDS = 32
 HEAD = "head"
@@ -36,6 +37,18 @@ def describe(sk: str) -> tuple[str, Space, str]:
 def of_user(project_uid: str, user: str) -> Range:
     owner = digest(user)
     return Range.prefixed(_partition(project_uid, spread(owner, SHARDS)), f"{owner}/")
+
+
+def has_user(table: Table, project_uid: str, user: str) -> bool:
+    """Whether the project holds a fact or message of this user's, or names them as an author."""
+    [page] = table.query([of_user(project_uid, user)._replace(limit=1)])
+    return bool(page.rows)
+
+
+def spaces_of_user(table: Table, project_uid: str, user: str) -> Iterator[Space]:
+    """Each space once, although it has a head for each of its journal's shards."""
+    rows = (describe(row.sk) for row in scan(table, of_user(project_uid, user)))
+    return (space for space, _ in groupby(space for kind, space, _ in rows if kind == HEAD))
 
 
 def of_project(project_uid: str) -> Iterator[Range]:

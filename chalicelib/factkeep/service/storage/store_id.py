@@ -2,14 +2,14 @@
 
 from secrets import token_hex
 
-from factkeep.service.storage.table import Item, Put, Table, try_write
+from factkeep.service.storage.table import Item, Put, Table, get_one, try_write
 
 _KEY = ("store", "id")
 
 
 def store_id(table: Table) -> str | None:
     """None until the first export of the organization's facts."""
-    item = table.get([_KEY]).get(_KEY)
+    item = get_one(table, _KEY)
     return item.ver if item else None
 
 

@@ -26,6 +26,7 @@ from factkeep.service.storage.table import (
     Range,
     Table,
     Write,
+    get_one,
     try_write,
 )
 from factkeep.service.storage.work_queue import STORE_INDEX, enqueue
@@ -66,8 +67,7 @@ class StoredIndexes:
         return _SAMPLE_SHARE * sum(1 + len(row.body) // _PASSAGE_BYTES for row in page.rows)
 
     def manifest(self, space: Space) -> Manifest | None:
-        key = space.pk, _MANIFEST
-        item = self._table.get([key]).get(key) if space.may_be_indexed else None
+        item = get_one(self._table, (space.pk, _MANIFEST)) if space.may_be_indexed else None
         if item is None:
             return None
         return msgspec.structs.replace(msgspec.json.decode(item.body, type=Manifest), ver=item.ver)

@@ -192,14 +192,17 @@ class Table(Protocol):
     def close(self) -> None: ...
 
 
-def scan(table: Table, span: Range) -> Iterator[Item]:
-    """Every item of a range, a page at a time."""
-    while True:
-        [page] = table.query([span])
+def get_one(table: Table, key: ItemKey) -> Item | None:
+    return table.get([key]).get(key)
+
+
+def scan(table: Table, span: Range, first: Page[Item] | None = None) -> Iterator[Item]:
+    """Every item of a range, a page at a time. `first` is its first page, if already read."""
+    page = table.query([span])[0] if first is None else first
+    yield from page.rows
+    while page.more:
+        [page] = table.query([span.after(page.rows[-1].sk)])
         yield from page.rows
-        if not page.more:
-            return
-        span = span.after(page.rows[-1].sk)
 
 
 def try_write(table: Table, writes: Sequence[Write]) -> bool:

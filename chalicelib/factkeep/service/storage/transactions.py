@@ -4,8 +4,8 @@ from collections.abc import Iterator, Sequence
 
 from factkeep.service.domain.facts import Fact
 from factkeep.service.storage.facts import Change
+from factkeep.service.storage.journal import JOURNAL_WRITES
 
-_JOURNAL_WRITES = 2
 # Above what a fact's item holds besides its value, with its share of the journal.
 _OTHER_BYTES = 3_000
 # A character of a description takes up to 6 bytes as JSON.
@@ -19,12 +19,12 @@ def cut_to_fit(changes: Sequence[Change], most_writes: int, most_bytes: int) -> 
         own, weight = _writes(change), _weight(change.after)
         if change.before:
             weight += _weight(change.before.fact)
-        full = writes + own + _JOURNAL_WRITES > most_writes or size + weight > most_bytes
+        full = writes + own + JOURNAL_WRITES > most_writes or size + weight > most_bytes
         if full and at > start:
             yield slice(start, at)
             start, writes, size = at, 0, 0
         opens_space = at == start or changes[at - 1].space.pk != change.space.pk
-        writes += own + _JOURNAL_WRITES * opens_space
+        writes += own + JOURNAL_WRITES * opens_space
         size += weight
     if changes:
         yield slice(start, None)

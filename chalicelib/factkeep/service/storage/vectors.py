@@ -11,7 +11,7 @@ from factkeep.service.storage import registry
 from factkeep.service.storage.addresses import Space
 from factkeep.service.storage.facts import Stored
 from factkeep.service.storage.journal import Position
-from factkeep.service.storage.table import Check, Delete, Item, Put, Table, try_write
+from factkeep.service.storage.table import Check, Delete, Item, Put, Table, get_one, try_write
 from factkeep.service.storage.vacated import retire
 from factkeep.service.storage.work_queue import FINISH, REINDEX, enqueue
 
@@ -78,7 +78,7 @@ class VectorStore:
 
     def stop_finishing(self, unfinished: Item) -> None:
         """Ends a job that has written nothing, since its fact or the model is gone."""
-        if self._table.get([unfinished.key]).get(unfinished.key) == unfinished:
+        if get_one(self._table, unfinished.key) == unfinished:
             try_write(self._table, [Put(unfinished, unfinished.ver)])
 
     def request_reindex(self, space: Space, position: Position) -> None:

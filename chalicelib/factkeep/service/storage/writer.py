@@ -309,5 +309,5 @@ def _stamped(fact: Fact, action: Action, version: str, now: str, origin: Origin)
 
 def _receipt(outcome: WriteResult, version: str) -> Receipt:
     if (fact := outcome.fact) is None:
-        return Receipt(outcome.status, version, "", "", None)
+        return Receipt(outcome.status, version)
     return Receipt(outcome.status, version, fact.created_at, fact.updated_at, fact.expires_at)

@@ -11,16 +11,15 @@ from factkeep.service.search.messages.embedding import embed_messages
 from factkeep.service.search.messages.index import Entry, MessageIndex
 from factkeep.service.search.model.embedder import Embedder
 from factkeep.service.storage.addresses import Space
-from factkeep.service.storage.journal import Position
+from factkeep.service.storage.journal import SETTLE_SECONDS, Position
 from factkeep.service.storage.message_vectors import MessageVectors
 from factkeep.service.storage.messages import MessageStore, StoredMessage
+from factkeep.service.storage.vectors import PassageVectors
 
 _FIRST_BATCH, _LARGEST_BATCH = 64, 1_024
 # With more passages than this to embed, a search leaves them to the background and does not wait.
 _BACKLOG = 200
 _REQUEST_PAUSE_SECONDS = 10.0
-# DynamoDB can show a journal entry before the rest of its transaction, but not for this long.
-_SETTLE_SECONDS = 5.0
 
 
 class MessageCache:
@@ -117,7 +116,7 @@ class MessageCache:
 
     def _read_changed(self) -> None:
         found = self._messages.get(self._space, list(self._changed))
-        settled = monotonic() - _SETTLE_SECONDS
+        settled = monotonic() - SETTLE_SECONDS
         last = {head.version for head in self._position.values()}
         for handle, (version, since) in list(self._changed.items()):
             self._apply(handle, stored := found.get(handle))
@@ -136,7 +135,7 @@ class MessageCache:
             if self.embedder:
                 self._pending[handle] = entry
 
-    def _attach(self, found: list[tuple[Entry, list[tuple[bytes, bytes]]]]) -> None:
+    def _attach(self, found: list[tuple[Entry, list[PassageVectors]]]) -> None:
         self.index.attach(found)
         for entry, _ in found:
             self._pending.pop(entry.handle, None)

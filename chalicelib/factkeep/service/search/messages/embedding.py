@@ -7,8 +7,8 @@ from factkeep.service.search.meaning import embed_passage
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Embedder
 from factkeep.service.search.text import Passage
-from factkeep.service.storage.message_vectors import PassageVectors
 from factkeep.service.storage.messages import StoredMessage
+from factkeep.service.storage.vectors import PassageVectors
 
 # Later passages go without their words' vectors, so that any message's fit in one item.
 _PASSAGES_WITH_WORDS = 24

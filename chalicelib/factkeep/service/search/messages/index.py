@@ -15,6 +15,7 @@ from factkeep.service.search.messages import tuning
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Floats
 from factkeep.service.search.text import folded, terms
+from factkeep.service.storage.vectors import PassageVectors
 
 Rows = NDArray[np.intp]
 Mask = NDArray[np.bool_]
@@ -108,7 +109,7 @@ class MessageIndex:
             self.words[row] = b""
             self.removed_rows += 1
 
-    def attach(self, found: Sequence[tuple[Entry, Sequence[tuple[bytes, bytes]]]]) -> None:
+    def attach(self, found: Sequence[tuple[Entry, Sequence[PassageVectors]]]) -> None:
         rows = [row for entry, _ in found for row in entry.rows]
         packed = [passage for _, all_passages in found for passage in all_passages]
         if not rows:
