@@ -109,6 +109,14 @@ def test_admin_commands_open_a_folder_but_not_a_mistyped_one(run, ask, tmp_path)
         main(["facts", "list"])
 
 
+def test_an_agents_key_is_for_the_folders_only_project(run, ask, tmp_path):
+    (tmp_path / "memory").mkdir()
+    assert ask("keys create --data memory --agent assistant")["project"] == "default"
+    assert ask("keys create --data memory --admin")["project"] is None
+    run("projects create shop --data memory")
+    assert "default, shop" in run("keys create --data memory --agent assistant", status=1).err
+
+
 def test_a_backup_of_a_busy_server_restores_with_keys_and_history(run, tmp_path):
     with serve("--data", "live") as site:
         key = site.agent().key

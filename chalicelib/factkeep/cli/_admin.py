@@ -75,11 +75,15 @@ def given(options: Namespace, *names: str) -> dict[str, object]:
     return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
-def _in_only_project(action: Action, admin: "Admin", options: Namespace) -> int | None:
+def only_project(admin: "Admin") -> str:
     names = [project.id for project in admin.projects()]
     if len(names) != 1:
         raise CommandError(f"Name a project with -p. The folder has: {', '.join(names) or 'none'}.")
-    [options.project] = names
+    return names[0]
+
+
+def _in_only_project(action: Action, admin: "Admin", options: Namespace) -> int | None:
+    options.project = only_project(admin)
     return action(admin, options)
 
 

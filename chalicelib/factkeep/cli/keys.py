@@ -4,7 +4,7 @@ from argparse import Namespace
 from typing import TYPE_CHECKING
 
 from factkeep.cli import Commands
-from factkeep.cli._admin import command, confirm, group
+from factkeep.cli._admin import command, confirm, group, only_project
 from factkeep.cli._output import Columns, note, report, show_many
 
 if TYPE_CHECKING:
@@ -49,6 +49,8 @@ def _list(admin: "Admin", options: Namespace) -> None:
 
 
 def _create(admin: "Admin", options: Namespace) -> None:
+    if options.agent and options.data is not None and options.project is None:
+        options.project = only_project(admin)
     issued = admin.create_key(
         "admin" if options.admin else "viewer" if options.viewer else "agent",
         project=options.project,
