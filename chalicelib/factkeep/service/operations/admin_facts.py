@@ -98,8 +98,7 @@ class AdminFacts:
 
     def get(self, caller: ProjectAdmin, given_id: str) -> AdminFactView:
         address = address_of(caller, given_id)
-        [stored] = self._facts.get([address])
-        live = stored.fact if stored and stored.fact.live(self._clock()) else None
+        live = self._facts.live_at(*address, self._clock())
         self._audit.read_user(caller, live.user if live else None)
         return view_for(caller, address, _required(live))
 
@@ -156,7 +155,7 @@ class AdminFacts:
 
     def history(self, caller: ProjectAdmin, given_id: str, paging: Paging) -> History:
         address, now = address_of(caller, given_id), self._clock()
-        stored = _with_history(self._facts.get([address])[0], now)
+        stored = with_history(self._facts.get([address])[0], now)
         self._audit.read_user(caller, stored.fact.user)
 
         def revisions(before: str) -> Iterator[Fact]:
@@ -174,7 +173,7 @@ class AdminFacts:
         self, caller: ProjectAdmin, given_id: str, wanted: Restore, call_id: str | None
     ) -> AdminFactView:
         def decide(found: Found) -> Fact:
-            stored = _with_history(found.stored, found.now)
+            stored = with_history(found.stored, found.now)
             check_version(stored.fact, wanted.expected_version)
             revision = self._facts.revision(stored, wanted.version, found.now)
             if revision is None:
@@ -209,7 +208,7 @@ class AdminFacts:
         return self._writer.change(*address, decide, origin, action=action, draft=draft)
 
 
-def no_fact() -> NotFound:
+def _no_fact() -> NotFound:
     return NotFound(
         "There is no such fact in this project.",
         "It may have been deleted, or have expired. List the facts for current ids.",
@@ -219,17 +218,17 @@ def no_fact() -> NotFound:
 
 def address_of(caller: ProjectAdmin, given_id: str) -> Address:
     if (address := locate(caller.project.uid, given_id)) is None:
-        raise no_fact()
+        raise _no_fact()
     return address
 
 
 def _required(fact: Fact | None) -> Fact:
     if fact is None:
-        raise no_fact()
+        raise _no_fact()
     return fact
 
 
-def _with_history(stored: Stored | None, now: float) -> Stored:
-    if stored is None or not (stored.fact.live(now) or stored.restorable(now)):
-        raise no_fact()
+def with_history(stored: Stored | None, now: float) -> Stored:
+    if stored is None or not stored.has_history(now):
+        raise _no_fact()
     return stored

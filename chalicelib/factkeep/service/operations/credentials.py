@@ -17,7 +17,7 @@ from factkeep.service.auth.keys import (
     repeatable_secret,
 )
 from factkeep.service.domain.admin_inputs import KeyFilter, NewKey, NewToken
-from factkeep.service.domain.audit import AuditAction
+from factkeep.service.domain.audit import AuditAction, Details
 from factkeep.service.domain.clock import Clock, attempts, iso, seconds
 from factkeep.service.domain.errors import (
     BadInput,
@@ -319,8 +319,8 @@ class Credentials:
             "agent": key.agent,
             "expires_at": key.expires_at,
         }
-        given = {name: text for name, text in details.items() if text}
-        return self._audit.event(admin, action, project, user=key.user, details={**given})
+        given: Details = {name: text for name, text in details.items() if text}
+        return self._audit.event(admin, action, project, user=key.user, details=given)
 
     def _another_admin_key(self, leaving: Versioned[ApiKey]) -> DirectoryChange:
         """Checked in the same transaction, so two admins cannot revoke each other at once."""

@@ -44,7 +44,7 @@ class Erasure:
         self._deletions = Deletions(facts.table)
 
     def erase_user(self, caller: ProjectAdmin, user: str) -> Erased:
-        # The event cannot name whom it forgets.
+        # The audit event leaves out the user's id, which is being erased.
         self._audit.record(caller.admin, "erase", caller.project)
         purge = Purge(self._facts, self._clock(), Deadline(), caller.project.id)
         # The keys go first, or one could write again behind the erasure.
@@ -82,7 +82,7 @@ class Erasure:
             )
             if found and found.record.uid == deletion.project_uid:
                 done = self._delete(found, deadline)["done"]
-            elif done := self.sweep(deletion.project_uid, deadline)["done"]:
+            elif done := self._sweep(deletion.project_uid, deadline)["done"]:
                 self._deletions.finish(deletion)
             if not done:
                 return False
@@ -90,13 +90,13 @@ class Erasure:
 
     def _delete(self, found: Versioned[Project], deadline: Deadline) -> Progress:
         project = found.record
-        progress = self.sweep(project.uid, deadline, project.id)
+        progress = self._sweep(project.uid, deadline, project.id)
         if progress["done"]:
             again = Deletions.job(project.uid, None, iso(self._clock() + _LATE_WRITE_SECONDS))
             progress["done"] = self._directory.commit(self._directory.projects.delete(found), again)
         return progress
 
-    def sweep(
+    def _sweep(
         self, project_uid: str, deadline: Deadline, project_id: str | None = None
     ) -> Progress:
         """Removes all that is stored under a deleted project's uid."""

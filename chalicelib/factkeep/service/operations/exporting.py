@@ -116,15 +116,14 @@ class Exporter:
             # That a fact names the user would tell a project's admin who its author is.
             shared = {"project", "organization"} if whole_organization else {"project"}
             sections.append(
-                partial(self._naming, project, user, shared & {scope} if scope else shared)
+                partial(self._authored, project, user, shared & {scope} if scope else shared)
             )
             if scope is None:
-                sections.append(partial(self._said, project, user))
+                sections.append(partial(self._recorded, project, user))
+                sections.append(partial(self._proposals, project, user))
         elif scope not in _PRIVATE:
             authors = whole_organization or scope != "organization"
             sections.append(partial(self._shared, scope or "project", project.uid, authors))
-        if user is not None and scope is None:
-            sections.append(partial(self._proposals, project, user))
         details: Details = {"format": request.format, **({"scope": scope} if scope else {})}
         self._audit.record(
             caller.admin,
@@ -193,7 +192,7 @@ class Exporter:
             partial(self._agents, project),
             partial(self._private, project, None, _PRIVATE),
             partial(self._shared, "project", project.uid, True),
-            partial(self._said, project, None),
+            partial(self._recorded, project, None),
             partial(self._proposals, project, None),
         ]
         for record, position in _chain(sections, start):
@@ -237,11 +236,11 @@ class Exporter:
             else:
                 yield from self._with_history(stored, position, lambda _: True)
 
-    def _said(self, project: Project, user: str | None, start: _Position) -> _Steps:
+    def _recorded(self, project: Project, user: str | None, start: _Position) -> _Steps:
         for record, at in exported_messages(self._messages, project.uid, user, start.scan):
             yield record, start._replace(scan=at)
 
-    def _naming(self, project: Project, user: str, scopes: set[str], start: _Position) -> _Steps:
+    def _authored(self, project: Project, user: str, scopes: set[str], start: _Position) -> _Steps:
         """The shared facts and revisions that have the user as their author."""
 
         def names_user(fact: Fact) -> bool:
@@ -262,7 +261,7 @@ class Exporter:
         self, stored: Stored, position: _Position, keep: Callable[[Fact], bool]
     ) -> _Steps:
         fact, now = stored.fact, self._clock()
-        if fact.live(now) or stored.restorable(now):
+        if stored.has_history(now):
             record = self._record(stored, fact) if fact.live(now) else _revision(fact)
             position = position._replace(version=fact.version)
             yield record if keep(fact) else None, position

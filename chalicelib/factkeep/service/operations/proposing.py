@@ -41,7 +41,8 @@ class Proposing:
         `decide` is the rule of the write itself: it refuses, or says what should replace the fact.
         """
         now = self._clock()
-        live = next(iter(self._facts.live(spaces_of(caller, [scope]), ref_of(key), now)), None)
+        [space] = spaces_of(caller, [scope])
+        live = self._facts.live_at(space, ref_of(key), now)
         if (wanted := decide(live, now)) is live:
             return False, live
         if self._facts.table.full():

@@ -5,7 +5,12 @@ from factkeep.service.domain.errors import Busy
 from factkeep.service.domain.facts import check_version
 from factkeep.service.domain.identity import ProjectAdmin
 from factkeep.service.domain.replies import Progress
-from factkeep.service.operations.admin_facts import AdminFacts, address_of, change_event, no_fact
+from factkeep.service.operations.admin_facts import (
+    AdminFacts,
+    address_of,
+    change_event,
+    with_history,
+)
 from factkeep.service.operations.audit import Audit
 from factkeep.service.storage.facts import FactStore
 from factkeep.service.storage.revisions import remove_revisions
@@ -49,10 +54,7 @@ class Purging:
     def history(self, caller: ProjectAdmin, given_id: str) -> Progress:
         address = space, _ = address_of(caller, given_id)
         caller.check_writes(space.scope)
-        now = self._clock()
-        [stored] = self._facts.get([address])
-        if stored is None or not (stored.fact.live(now) or stored.restorable(now)):
-            raise no_fact()
+        stored = with_history(self._facts.get([address])[0], self._clock())
         event = change_event(self._audit, caller, "purge_history", address, stored)
         removed, done = remove_revisions(self._facts.table, address, stored, event, Deadline())
         return {"deleted": removed, "done": done}

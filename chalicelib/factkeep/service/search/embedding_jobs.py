@@ -38,7 +38,7 @@ class EmbeddingJobs:
 
     def embed(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
         """Handles the queue EMBED."""
-        if self._model_is_coming():
+        if self._model.is_coming():
             return False
         found = self._table.get(jobs)
         entries = [found[job] for job in jobs if job in found and found[job].count]
@@ -61,7 +61,7 @@ class EmbeddingJobs:
 
     def finish(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
         """Handles the queue FINISH."""
-        if self._model_is_coming():
+        if self._model.is_coming():
             return False
         for job in jobs:
             if unfinished := get_one(self._table, job):
@@ -74,7 +74,7 @@ class EmbeddingJobs:
 
     def reindex(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
         """Handles the queue REINDEX."""
-        if self._model_is_coming():
+        if self._model.is_coming():
             return False
         for start in range(0, len(jobs), _FACTS_AT_ONCE):
             for job in self._table.get(jobs[start : start + _FACTS_AT_ONCE]).values():
@@ -83,13 +83,10 @@ class EmbeddingJobs:
                         return False
         return True
 
-    def _model_is_coming(self) -> bool:
-        return self._model.get() is None and self._model.preparing
-
     def _embed_entries(
         self, entries: Sequence[Item], deadline: Deadline, failures: list[Exception]
     ) -> list[int]:
-        """Returns how many refs of each are left. They go last first, as searches load them."""
+        """Returns how many refs of each are left. It starts with the last, as a search does."""
         refs = [sorted(refs_of(entry))[: entry.count or None] for entry in entries]
         left = [len(own) for own in refs]
         waiting = (
@@ -98,7 +95,7 @@ class EmbeddingJobs:
             for ref in reversed(refs[index])
         )
         while batch := list(islice(waiting, _FACTS_AT_ONCE)):
-            done = self._embed_sound([address for _, address in batch], deadline, failures)
+            done = self._embed_or_skip([address for _, address in batch], deadline, failures)
             for index, _ in batch[:done]:
                 left[index] -= 1
             if deadline.passed:
@@ -107,7 +104,7 @@ class EmbeddingJobs:
         return left
 
     def _embed_records(self, addresses: Sequence[Address], deadline: Deadline) -> int:
-        """Facts and messages. Returns how many of the first are done."""
+        """Embeds facts and messages in order, and returns how many are done."""
         done = 0
         for space, group in groupby(addresses, lambda at: at[0] if at[0].conversations else None):
             run = list(group)
@@ -127,7 +124,7 @@ class EmbeddingJobs:
         span = Range.prefixed(space.pk, FACT, _FACTS_AT_ONCE).after(FACT + after)
         found = scan(self._table, span) if self._model.loaded else iter(())
         while refs := [item.sk[len(FACT) :] for item in islice(found, _FACTS_AT_ONCE)]:
-            done = self._embed_sound([(space, ref) for ref in refs], deadline, failures)
+            done = self._embed_or_skip([(space, ref) for ref in refs], deadline, failures)
             after = refs[done - 1] if done else after
             if deadline.passed:
                 self._vectors.pause_reindex(space, job, after)
@@ -136,7 +133,7 @@ class EmbeddingJobs:
         self._vectors.end_reindex(space, job)
         return not deadline.passed
 
-    def _embed_sound(
+    def _embed_or_skip(
         self, addresses: Sequence[Address], deadline: Deadline, failures: list[Exception]
     ) -> int:
         """Passes over a fact that cannot be embedded, so that the rest of its job goes on."""
@@ -148,13 +145,13 @@ class EmbeddingJobs:
             if len(addresses) == 1:
                 failures.append(error)
                 return 1
-        sound = (self._embed_sound([address], deadline, failures) for address in addresses)
-        return sum(takewhile(bool, sound))
+        one_by_one = (self._embed_or_skip([address], deadline, failures) for address in addresses)
+        return sum(takewhile(bool, one_by_one))
 
     def _embed_facts(
         self, addresses: Sequence[Address], deadline: Deadline, most: int | None = _FIRST_PASSAGES
     ) -> int:
-        """Returns how many of the first are done, as far as `most` passages each."""
+        """Embeds up to `most` passages of each fact, in order. Returns how many facts are done."""
         embedder = self._model.loaded
         if embedder is None:
             return len(addresses)

@@ -16,7 +16,12 @@ from factkeep.service.domain.clock import DAY, seconds
 from factkeep.service.domain.dates import Period
 from factkeep.service.domain.facts import Fact, MemoryType
 from factkeep.service.search import tuning
-from factkeep.service.search.meaning import unpack_vectors
+from factkeep.service.search.meaning import (
+    ROUGH_SHARE,
+    SIGN_FIDELITY,
+    rough_cosines,
+    unpack_vectors,
+)
 from factkeep.service.search.model.embedder import Floats
 from factkeep.service.search.segments import Segment
 from factkeep.service.search.summaries import FactSummary
@@ -34,10 +39,6 @@ _COUNT_BITS = 3
 _MOST_COUNT = (1 << _COUNT_BITS) - 1
 _TERM_BYTES = 280
 _ROW_BYTES = 150
-# A rough cosine that looks good is more often lucky than right.
-_ROUGH_SHARE = 0.85
-# The cosine between a vector and its own signs.
-_SIGN_FIDELITY = 0.8
 _STORED_COLUMNS = (
     *("expires", "types", "lengths", "cyrillic", "times", "whole_days", "dated", "series"),
     *("order", "scales", "_signs"),
@@ -241,25 +242,18 @@ class Index:
         """
         if self.rows <= tuning.EXACT_ROWS and not self._read_vectors:
             return self.cosines(vector, slice(self.rows))
-        cosines = self.rough_cosines(vector)
+        cosines = rough_cosines(self._signs[: self.rows], vector)
         most = min(self.rows, tuning.EXACT_ROWS // 2 + self.rows // 100)
         rows = (cosines + lead).argpartition(-most)[-most:]
-        cosines *= _ROUGH_SHARE
+        cosines *= ROUGH_SHARE
         if self._read_vectors:
             # Each exact cosine may cost a read, so the signs choose fewer, by a finer measure.
             signs = np.unpackbits(np.ascontiguousarray(self._signs[rows]).view(np.uint8), axis=1)
             finer = (2 * np.einsum("ij,j->i", signs, vector) - vector.sum()) / self.width**0.5
-            rows = rows[(-finer / _SIGN_FIDELITY - lead[rows]).argsort()[: tuning.READ_ROWS]]
+            rows = rows[(-finer / SIGN_FIDELITY - lead[rows]).argsort()[: tuning.READ_ROWS]]
             self._complete(rows := rows[lead[rows] > -np.inf])
         cosines[rows] = self.cosines(vector, rows)
         return cosines
-
-    def rough_cosines(self, vector: Floats) -> Floats:
-        """From the signs alone, which is many times faster. It is off by about 0.05."""
-        signs = np.packbits(vector > 0).view(np.uint64)
-        differing = np.bitwise_count(self._signs[: self.rows] ^ signs).sum(1, dtype=np.uint16)
-        found: Floats = np.cos(differing * np.float32(np.pi / self.width))
-        return found
 
     def _postings_of(self, term: str) -> "array[int]":
         if (found := self._postings.get(term)) is None:

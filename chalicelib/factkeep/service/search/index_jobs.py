@@ -36,7 +36,7 @@ class IndexJobs:
 
     def update(self, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
         """Handles the queue STORE_INDEX."""
-        if self._model.get() is None and self._model.preparing:
+        if self._model.is_coming():
             return False
         for job in self._table.get(jobs).values():
             space = space_at(job.pk)

@@ -14,15 +14,14 @@ from factkeep.service.search.model.embedder import Embedder
 from factkeep.service.search.scope_cache import ScopeCache
 from factkeep.service.search.summaries import FactSummary
 from factkeep.service.storage.facts import FactStore, stored_from
-from factkeep.service.storage.table import Item
-from factkeep.service.storage.vectors import VectorStore, unpack
+from factkeep.service.storage.vectors import VectorStore
 
 _FIRST_LOADED = 8
 _MOST_LOADED = 2_048
 _BATCH = 32
-# Sizes are in passages, of which a short fact has one. Every search waits for this few.
+# A search embeds up to this many passages itself before it answers. A short fact is one passage.
 _FEW_SHARED, _FEW_PRIVATE = 8, 32
-# One search at a time takes on this many. More is a backlog, and is left to maintenance.
+# Up to this many are embedded by one search at a time. More are left to maintenance.
 _MOST_PASSAGES = 200
 # Everyone searches a shared scope, so its larger jobs get a small share of a process's time.
 _SHARED_BURST_SECONDS = 2.0
@@ -44,31 +43,21 @@ class Indexer:
     def fill(
         self, cache: ScopeCache, embedding: Deadline, reading: Deadline, *, backlogs: bool
     ) -> None:
-        """`backlogs` is for a process in which no maintenance runs."""
+        """With `backlogs` it embeds any number, as a process that runs no maintenance must."""
         self._load(cache, reading)
         while not embedding.passed and self._embed_some(cache, embedding, backlogs):
             self._load(cache, reading)
         self._leave_to_maintenance(cache)
 
     def _load(self, cache: ScopeCache, reading: Deadline) -> None:
-        """Reads the vectors that others have made. They too go newest first."""
+        """Reads the vectors that other processes have stored, those of the newest facts first."""
         count = _FIRST_LOADED
         while summaries := cache.next_pending(count):
-            self._attach_stored(cache, summaries)
-            # The oldest of them says whether reading on is worth it.
+            cache.attach(zip(summaries, cache.read_vectors(summaries), strict=True))
+            # Facts are embedded newest first, so older ones than this likely have no vectors.
             if reading.passed or summaries[-1].embedded < summaries[-1].passages:
                 return
             count = min(4 * count, _MOST_LOADED)
-
-    def _attach_stored(self, cache: ScopeCache, summaries: list[FactSummary]) -> list[Item | None]:
-        keys = [cache.space.vector_key(summary.ref) for summary in summaries]
-        found = self._facts.table.get(keys)
-        items = [found.get(key) for key in keys]
-        cache.attach(
-            (summary, unpack(item, summary.version, self._embedder.id))
-            for summary, item in zip(summaries, items, strict=True)
-        )
-        return items
 
     def _embed_some(self, cache: ScopeCache, deadline: Deadline, backlogs: bool) -> bool:
         """Returns whether it took its turn, so that there may be more to do."""

@@ -21,8 +21,10 @@ from factkeep.service.storage.vectors import PassageVectors
 _FILLER_WEIGHT = 0.3
 # Each word's state holds much of its sentence. Taking some of that out leaves what is its own.
 _SENTENCE_SHARE = 0.5
-# The cosine between a vector and its own signs.
-_SIGN_FIDELITY = 0.8
+SIGN_FIDELITY = 0.8
+"""The cosine between a vector and its own signs."""
+ROUGH_SHARE = 0.85
+"""What a cosine from signs alone counts for. One that looks good is more often lucky than right."""
 _BLOCK = 8
 _SMALL_TALK = (
     "привет, здравствуйте",
@@ -130,6 +132,14 @@ def unpack_vectors(packed: NDArray[np.uint8]) -> Floats:
     return vectors
 
 
+def rough_cosines(signs: NDArray[np.uint64], vector: Floats) -> Floats:
+    """From rows of packed signs alone, which is many times faster. It is off by about 0.05."""
+    own = np.packbits(vector > 0).view(np.uint64)
+    differing = np.bitwise_count(signs ^ own).sum(1, dtype=np.uint16)
+    found: Floats = np.cos(differing * np.float32(np.pi / len(vector)))
+    return found
+
+
 def word_matches(embedding: QueryEmbedding, packed_words: list[bytes]) -> Floats:
     """A row for each passage: how well each of the query's words is met by one of its own."""
     width = embedding.words.shape[1]
@@ -140,7 +150,7 @@ def word_matches(embedding: QueryEmbedding, packed_words: list[bytes]) -> Floats
     dots = signs.astype(np.float32) @ np.ascontiguousarray(embedding.words.T)
     edges = np.cumsum([0, *map(len, packed_words)]) // (width // 8)
     best = np.maximum.reduceat(dots.reshape(-1, len(embedding.words))[: edges[-1]], edges[:-1])
-    cosines: Floats = (2 * best - embedding.words.sum(1)) / (_SIGN_FIDELITY * width**0.5)
+    cosines: Floats = (2 * best - embedding.words.sum(1)) / (SIGN_FIDELITY * width**0.5)
     return cosines
 
 

@@ -7,15 +7,13 @@ from itertools import islice, pairwise
 from time import monotonic
 from typing import TYPE_CHECKING
 
-import msgspec
-
 from factkeep.service.domain.clock import Deadline
 from factkeep.service.search.segments import decode_segment
 from factkeep.service.search.spelling import spelled
 from factkeep.service.search.summaries import FactSummary, summarize
 from factkeep.service.storage.addresses import Space, variant_prefix
 from factkeep.service.storage.facts import FactStore, Stored, stored_from
-from factkeep.service.storage.journal import SETTLE_SECONDS, Position, entry_key
+from factkeep.service.storage.journal import SETTLE_SECONDS, Position, entry_key, refs_of
 from factkeep.service.storage.layout import FACT, VECTOR
 from factkeep.service.storage.stored_index import SEGMENTS, StoredIndexes
 from factkeep.service.storage.table import LAST, Item, ItemKey, Range
@@ -193,14 +191,14 @@ class ScopeCache:
             self.summaries = {s.ref: s for seg in segments.values() for s in seg.summaries}
             self._forms = self._refs = None
             if self.index:
-                self.index.load([*segments.values()], self._read_vectors)
+                self.index.load([*segments.values()], self.read_vectors)
         self._unread = self._ranges([name for name in SEGMENTS if name not in segments])
         self._changed = {ref: "" for segment in segments.values() for ref in segment.unfinished}
         self._changed |= dict(sorted(changed.items(), key=lambda pair: pair[::-1]))
         self.position = position
         return position
 
-    def _read_vectors(self, summaries: list[FactSummary]) -> list[list[PassageVectors]]:
+    def read_vectors(self, summaries: list[FactSummary]) -> list[list[PassageVectors]]:
         keys = [self.space.vector_key(summary.ref) for summary in summaries]
         found, model = self._facts.table.get(keys), self.model or ""
         return [
@@ -277,6 +275,7 @@ class ScopeCache:
             self._unconfirmed.setdefault(key, monotonic())
 
     def _recheck(self) -> None:
+        """Reads again the facts of writes that DynamoDB may have shown only in part."""
         if not self._unconfirmed:
             return
         settled, last = monotonic() - SETTLE_SECONDS, self._last_writes()
@@ -284,7 +283,7 @@ class ScopeCache:
         unseen = [
             (key, ref, entry.ver)
             for key, entry in entries.items()
-            for ref in msgspec.json.decode(entry.body)
+            for ref in refs_of(entry)
             if ref not in self.summaries or self.summaries[ref].version < entry.ver
         ]
         found = dict(self._read([ref for _, ref, _ in unseen]))

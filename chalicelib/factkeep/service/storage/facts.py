@@ -33,6 +33,10 @@ class Stored(Struct, gc=False):
     ver: str
     """The item's version, which differs from the fact's once its author has been erased."""
 
+    def has_history(self, now: float) -> bool:
+        """Whether admins can still see it: it is live, or deleted and can be restored."""
+        return self.fact.live(now) or self.restorable(now)
+
     def restorable(self, now: float) -> bool:
         fact = self.fact
         return fact.action == "deleted" and now < seconds(fact.updated_at) + RESTORABLE_SECONDS
@@ -78,6 +82,9 @@ class FactStore:
         """One key's facts in the spaces that have it, in their order."""
         found = self.get([(space, ref) for space in spaces])
         return [stored.fact for stored in found if stored and stored.fact.live(now)]
+
+    def live_at(self, space: Space, ref: str, now: float) -> Fact | None:
+        return next(iter(self.live([space], ref, now)), None)
 
     def get_with_variants(self, space: Space, ref: str) -> tuple[Stored | None, list[Stored]]:
         span = Range.prefixed(space.pk, FACT + variant_prefix(ref), _MOST_VARIANTS)

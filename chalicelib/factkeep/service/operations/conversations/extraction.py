@@ -130,11 +130,11 @@ class Extractor:
         """Two workers' replies would give one thing two keys, so only one of them is applied."""
         for _ in attempts():
             tracked, now = self._store.progress(space), self._clock()
-            covered, applying, since = (p := tracked.progress).covered, p.applying, p.since
-            if covered >= end or self._messages.last_entry(space) is None:
+            progress = tracked.progress
+            if progress.covered >= end or self._messages.last_entry(space) is None:
                 return tracked
-            free = applying in ("", reply) or now > since + _APPLY_SECONDS
-            claim = ExtractionProgress(covered, reply, now)
+            free = progress.applying in ("", reply) or now > progress.since + _APPLY_SECONDS
+            claim = ExtractionProgress(progress.covered, reply, now)
             if free and (claimed := self._store.update(space, tracked, claim)):
                 return claimed
         raise Busy("Another worker is applying a reply to these messages.")

@@ -68,7 +68,7 @@ class MessageForgetting:
             # A late retry must not take the messages of a fact that was learned since.
             if call_id and find_receipt(self._facts.table, call_id):
                 return []
-            check(self._live(of, ref))
+            check(self._facts.live_at(of, ref, self._clock()))
             if last is None:
                 # The user's first conversation may be recorded only when it ends.
                 self._messages.begin(space, self._clock() + recording_days * DAY)
@@ -77,13 +77,10 @@ class MessageForgetting:
         else:
             raise Busy
         # Read again: from here on no extraction can add to what the fact cites.
-        if (fact := self._live(of, ref)) is None:
+        if (fact := self._facts.live_at(of, ref, self._clock())) is None:
             return []
         self._messages.forget(space, fact.cites)
         stating = self._searcher.stating(space, fact)
         # Under another key, a later extraction could learn the fact from these again.
         self._messages.withhold(space, [found.handle for found in stating])
         return [found_view(found) for found in stating[:_MOST_NAMED]]
-
-    def _live(self, space: Space, ref: str) -> Fact | None:
-        return next(iter(self._facts.live([space], ref, self._clock())), None)

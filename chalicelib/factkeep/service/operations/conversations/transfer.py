@@ -129,7 +129,9 @@ class MessageRecords:
             handles = {i: handle_of((m := checked[i].message).thread, m.id) for i in indexes}
             free = self._store.free(space, [*handles.values()])
             for index, handle in handles.items():
-                statuses[index] = self._status(checked[index], free.pop(handle, False) is not False)
+                statuses[index] = self._status(checked[index], handle in free)
+                # Of two rows with one id, only the first is new.
+                free.pop(handle, None)
             if write:
                 new = [checked[i].message for i in indexes if statuses[i] == "created"]
                 self._store.add(space, new)

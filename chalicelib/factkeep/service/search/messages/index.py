@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from factkeep.service.domain.clock import seconds
 from factkeep.service.domain.messages import Message
 from factkeep.service.search.identifiers import identifier_terms
-from factkeep.service.search.meaning import unpack_vectors
+from factkeep.service.search.meaning import ROUGH_SHARE, rough_cosines, unpack_vectors
 from factkeep.service.search.messages import tuning
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.embedder import Floats
@@ -135,12 +135,9 @@ class MessageIndex:
         found: Floats = np.zeros(count, np.float32)
         rows: Any = slice(count)
         if count > 2 * tuning.EXACT_ROWS:
-            signs = np.packbits(vector > 0).view(np.uint64)
-            differing = np.bitwise_count(self._signs[:count] ^ signs).sum(1, dtype=np.uint16)
-            found = np.cos(differing * np.float32(np.pi / len(vector))) * (scales > 0)
+            found = rough_cosines(self._signs[:count], vector) * (scales > 0)
             rows = np.argpartition(found, -tuning.EXACT_ROWS)[-tuning.EXACT_ROWS :]
-            # A rough cosine that looks good is more often lucky than right.
-            found *= 0.85
+            found *= ROUGH_SHARE
         found[rows] = np.einsum("ij,j->i", self._vectors[rows], vector) * scales[rows]
         return found
 

@@ -71,6 +71,10 @@ class ModelLoader:
                     self._broken = True
         return self.loaded
 
+    def is_coming(self) -> bool:
+        """Whether there is no model yet, but one is being prepared. One that is ready is loaded."""
+        return self.get() is None and self.preparing
+
     def start_preparing(self) -> None:
         """In the background, unless the model is there or a recent try has failed."""
         with self._loading:
