@@ -73,7 +73,8 @@ def test_an_old_backup_brings_back_nothing_that_was_forgotten(ivan, here, admin,
 def test_a_transcript_is_imported_once_with_its_times_and_without_its_secrets(site, here, table):
     ivan = Talk(site.agent(conversations=True), "ivan", "now")
     head = {"type": "message", "user": "ivan", "thread": 7, "at": "2020-05-01T10:00:00Z"}
-    lines = [head | said("My kettle, card 4111 1111 1111 1111"), head | answered("Thanks")]
+    card = "card 4111 1111 1111 1111"
+    lines = [head | said(f"My kettle, {card}", name=card), head | answered("Thanks")]
 
     def load(lines):
         data = "\n".join(map(json.dumps, lines)).encode()

@@ -100,16 +100,17 @@ class MessageRecords:
                 "at", "is required where there is no `id`", "Give the message's time."
             )
         stamp, at = Stamp.read(record.get("export_stamp")), iso(given.at or run.started)
+        # An export is restored as it was. A transcript has never been masked.
+        masked = str if stamp else mask_secrets
         message = Message(
             # The same for the same row, so that importing a file again doubles nothing.
             id=given.id or short_digest((at, given.role, given.name, given.content), 8),
             user=given.user,
             thread=given.thread,
             role=given.role,
-            name=given.name,
+            name=given.name and masked(given.name),
             at=at,
-            # An export is restored as it was. A transcript has never been masked.
-            text=given.content if stamp else mask_secrets(given.content),
+            text=masked(given.content),
             expires_at=iso(given.expires_at or run.started + Agent("", "").conversation_days * DAY),
             learnable=stamp is None if given.learn is None else given.learn,
         )
