@@ -170,6 +170,13 @@ def test_a_delete_names_a_message_that_states_the_fact_in_other_words(ivan):
 
 
 @sqlite_only
+def test_an_erased_users_words_leave_the_cache(ivan, service):
+    assert ivan.found("helmet") and service.message_searcher.size > 0
+    ivan.tool("delete_memory", everything=True)
+    assert service.message_searcher.size == 0
+
+
+@sqlite_only
 def test_a_phone_is_the_same_however_it_is_written(ivan):
     ivan.record("звоните на 8 920 555-03-62", "или на 8 920 555-62-03, это муж")
     assert ivan.found("+79205550362", limit=1) == ["звоните на 8 920 555-03-62"]

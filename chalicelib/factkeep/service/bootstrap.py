@@ -93,8 +93,10 @@ class Service:
         self.model = ModelLoader(settings.model, settings.cache, fetch=fetch_model)
         self.searcher = Searcher(facts, self.model, settings.search_memory_mb * 2**20, clock)
         self.messages = messages = MessageStore(self.table, clock)
-        # A quarter as much again as facts have.
+        # On top of the facts' caches, those of messages may take a quarter as much memory.
         found = MessageSearcher(messages, self.model, settings.search_memory_mb * 2**18, clock)
+        self.message_searcher = found
+        facts.on_removed.append(found.drop)
         recall = Recall(found)
         self.message_forgetting = MessageForgetting(messages, facts, found, clock)
         self.context = Context(self.searcher, recall, clock)

@@ -55,7 +55,7 @@ class MessageSearcher:
         self._clock = clock
         self._lock = threading.Lock()
         self._caches: OrderedDict[Space, tuple[MessageCache, int]] = OrderedDict()
-        self._size = 0
+        self.size = 0
 
     def search(
         self,
@@ -97,12 +97,16 @@ class MessageSearcher:
             hits = stating(cache.index, fact, cache.embedder, self._clock(), _MOST_STATING)
         return self._fetch(space, hits)
 
+    def drop(self, space: Space) -> None:
+        with self._lock:
+            self.size -= self._caches.pop(space, (None, 0))[1]
+
     @contextmanager
     def _open(self, space: Space) -> "Iterator[MessageCache | None]":
         """The user's cache, locked and as fresh as time allows; None if they have no messages."""
         position = self._messages.journal.positions([space])[space]
         if not position:
-            self._account(space, None)
+            self.drop(space)
             yield None
             return
         from factkeep.service.search.messages.cache import MessageCache
@@ -123,15 +127,14 @@ class MessageSearcher:
             cache.lock.release()
             self._account(space, cache)
 
-    def _account(self, space: Space, cache: "MessageCache | None") -> None:
+    def _account(self, space: Space, cache: "MessageCache") -> None:
         """Keeps the caches used last, within the budget."""
         with self._lock:
-            self._size -= self._caches.pop(space, (None, 0))[1]
-            if cache is not None:
-                self._caches[space] = cache, (size := _CACHE_BYTES + cache.index.size)
-                self._size += size
-            while self._size > self._memory and len(self._caches) > 1:
-                self._size -= self._caches.popitem(last=False)[1][1]
+            self.size -= self._caches.pop(space, (None, 0))[1]
+            self._caches[space] = cache, (size := _CACHE_BYTES + cache.index.size)
+            self.size += size
+            while self.size > self._memory and len(self._caches) > 1:
+                self.size -= self._caches.popitem(last=False)[1][1]
 
     def _fetch(self, space: Space, hits: "Sequence[Hit]") -> list[FoundMessage]:
         """Reads the hits from the store. Those that are gone or have expired drop out."""
