@@ -93,16 +93,16 @@ class Audit:
         details: Details | None = None,
         continues: bool = False,
     ) -> None:
-        """For a read, or for work of many transactions: call it first, so none goes unrecorded.
+        """Stores an event by itself. Call it before the read or the long job that it records.
 
         A request that `continues` earlier ones adds an event only if this process has none for it.
         """
         now = self._clock()
-        # Its hash, so that no user's id stays in memory.
+        # Only a hash is kept, so that no user's id stays in memory.
         visit = hash((admin.key_id, action, project and project.uid, user, repr(details)))
         if continues and now < self._visits.get(visit, 0):
             return
-        # Otherwise, checking that a user has been erased would store their id again.
+        # An unknown user is not named, or looking one up after erasure would store their id again.
         known = user is not None and project and self._store.knows_user(project.uid, user)
         if action == "read_user" and not known:
             return

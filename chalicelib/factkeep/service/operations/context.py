@@ -39,7 +39,7 @@ _ORDER: tuple[Scope, ...] = ("user", "organization", "project", "thread")
 _MOST_CHARS = 100_000
 _MOST_FACTS = 300
 _PROFILE_SHARE = 0.4
-# Past messages get the room that facts leave, and up to this share from facts that only fill it.
+# Past messages get the room that facts leave. Up to this share, they also displace unrelated facts.
 _MESSAGES_SHARE = 0.4
 # About what a line takes besides the fact's own text.
 _LINE_CHARS = 24

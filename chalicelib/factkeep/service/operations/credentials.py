@@ -111,7 +111,7 @@ class Credentials:
     def issue(
         self, admin: AdminCaller, new: NewKey, call: RepeatableCall | None = None
     ) -> IssuedKey:
-        """Each try of one `call` gets the same key, whose secret is still not stored."""
+        """A retry of the same `call` gets the same key, although no secret is stored."""
         project = agent = None
         if new.role != "agent" and (new.agent or new.user):
             raise BadInput(
@@ -205,7 +205,7 @@ class Credentials:
         return {"token": tokens.mint(caller.key, claims), "expires_at": iso(claims.expires)}
 
     def set_up(self, admin_key: str | None = None) -> FirstKeys | None:
-        """For whoever holds the store itself. Returns keys only on a store's first start."""
+        """Run at start-up, with no credential. Returns keys only on a store's first start."""
         if admin_key is not None and (
             len(admin_key) < SHORTEST_KEY or admin_key != admin_key.strip()
         ):

@@ -113,7 +113,7 @@ class Exporter:
         if scope in (None, *_PRIVATE):
             sections.append(partial(self._private, project, user, (scope,) if scope else _PRIVATE))
         if user is not None:
-            # That a fact names the user would tell a project's admin who its author is.
+            # A project's admin must not learn which organization facts this user wrote.
             shared = {"project", "organization"} if whole_organization else {"project"}
             sections.append(
                 partial(self._authored, project, user, shared & {scope} if scope else shared)
@@ -301,6 +301,6 @@ def _revision(fact: Fact) -> _Record:
 
 
 def _weight(record: _Record) -> int:
-    """No less than half of what it takes in a file, even if every character is escaped."""
+    """Estimates a record's bytes in the file. Escaping can make the real size up to double."""
     texts = (record.get(name) or "" for name in ("key", "description", "user", "thread", "content"))
     return _RECORD_BYTES + len(record.get("value", b"")) + 4 * sum(map(len, texts))

@@ -74,7 +74,7 @@ class Proposing:
                 return
             replaced = [old for old in others if old.content == own.content]
             if not own.appends:
-                # A proposer's later word replaces their earlier one. Additions to a list all stand.
+                # A new proposal replaces its author's earlier ones, unless it adds to a list.
                 mine = (old for old in waiting if (old.author, old.user) == (own.author, own.user))
                 replaced += [old for old in mine if old not in replaced][:_MOST_REPLACED]
             if len(waiting) >= _MOST_FOR_ONE_FACT and not replaced:

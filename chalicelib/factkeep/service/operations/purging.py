@@ -33,7 +33,7 @@ class Purging:
         """Whether there was anything to remove."""
         address = space, _ = address_of(caller, given_id)
         if not space.shared:
-            # Deleting it is for good already.
+            # A private fact keeps nothing after an ordinary delete.
             return self._admin_facts.delete(caller, given_id, call_id, expected)
         caller.check_writes(space.scope)
         [stored] = self._facts.get([address])

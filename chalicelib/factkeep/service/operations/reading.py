@@ -41,7 +41,7 @@ class Reading:
         spaces = spaces_of(caller, [*asked, *(s for s in rules if s in caller.agent.scopes)])
         ref, now = ref_of(call.key), self._clock()
         addresses = [(space, ref) for space in spaces]
-        # So is one under the key's plain spelling, which the same round trip can read.
+        # The same round trip also looks for a rule under the key's plain spelling.
         if (plain := plain_key(call.key)) != call.key:
             addresses += [(space, ref_of(plain)) for space in spaces if space.shared]
         live = [s for s in self._facts.get(addresses) if s and s.fact.live(now)]
@@ -99,7 +99,7 @@ class Reading:
         return {"facts": [brief_view(fact) for fact in facts], "next_cursor": cursor}
 
     def _earlier(self, stored: Stored, now: float) -> Iterator[PastValue]:
-        """It ends at an admin's correction, which may have removed what an agent must not see."""
+        """Earlier values, back to an admin's edit, which may have removed something on purpose."""
         if stored.fact.action == "created":
             return
         revisions = islice(self._facts.history(stored, now), _MOST_REVISIONS)

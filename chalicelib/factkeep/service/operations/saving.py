@@ -55,7 +55,7 @@ class Save:
         )
 
     def applied_to(self, live: Fact | None, now: float) -> Fact:
-        """What should be stored over `live`: that very object where nothing changes."""
+        """The fact to store in place of `live`, or `live` itself if nothing changes."""
         check_version(live, self._call.expected_version)
         check_unlocked(live)
         ttl = self._call.ttl_seconds
@@ -79,7 +79,7 @@ class Save:
             call.expected_version or is_blank_value(live.value)
         ):
             raise _blank()
-        # An event's time outlasts an edit. Any other fact's described its old value.
+        # An event keeps `happened_at` when edited. In other facts it dated the old value.
         outdated = live.value != self._value and not live.is_event
         return ({"happened_at": None} if outdated else {}) | fields
 

@@ -9,7 +9,7 @@ import numpy as np
 from factkeep.service.search.model.embedder import Floats
 
 LONG_PASSAGES = 30
-"""Fewer are no sample of what a text is about."""
+"""With fewer passages, there is too little to tell what a text is about throughout."""
 _SHRINKAGE = 2
 _STEPS = 6
 # In standard deviations: the first is worth showing, the second worth showing before all else.
@@ -19,7 +19,7 @@ _NOTABLE, _STRIKING = 3, 6
 def with_distinctive_passage(
     matched: tuple[int, ...], vectors: Floats, query: Floats
 ) -> tuple[int, ...]:
-    """Puts the passage that is most distinctive, if one does, among the first of those matched."""
+    """If one passage matches far better than the rest, puts it first or second in `matched`."""
     scores = _likeness(vectors, query)
     best, deviation = int(scores.argmax()), scores.std()
     if scores[best] <= _NOTABLE * deviation:

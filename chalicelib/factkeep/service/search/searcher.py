@@ -128,7 +128,7 @@ class Searcher:
         matches = [match for _, match in scored[:_NEAR_KEYS]] or self._by_meaning(view.caches, key)
         facts = [fact for _, fact in self.fetch(matches)]
         if not view.whole:
-            # Variants stand together in the store, so they are found in a space of any size.
+            # A key's variants are stored side by side, so one query finds them in any space.
             variants = [
                 t.fact for s in spaces for t in self._facts.get_with_variants(s, ref_of(key))[1]
             ]

@@ -3,9 +3,9 @@
 # Reading a query. Gains are in the logarithm of likelihood: lower mends more, and more wrongly.
 # That for a typo is divided by the word's length.
 LAYOUT_GAIN, TYPO_GAIN = 3.0, 30.0
-# A word less likely than this is no whole piece of the tokenizer's, and may be a slip.
+# A word less likely than this is not in the tokenizer's vocabulary, and may be a typo.
 RARE_WORD = -16.0
-# Higher takes more Latin text for Russian. Past the loss after it, no more words are tried.
+# A higher handicap reads more Latin text as Russian. Trying stops once the loss reaches GIVE_UP.
 CYRILLIC_HANDICAP, CYRILLIC_GIVE_UP = 7.0, 12.0
 # Typos are mended for the model in a query of up to this many words, at some time for each.
 WORDS_WITH_TYPOS = 4

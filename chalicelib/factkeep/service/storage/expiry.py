@@ -15,7 +15,7 @@ _BYTES_AT_ONCE = 8 * 2**20
 # A longer history, or a larger fact, goes the writer's usual way: one fact at a time.
 _FEW_REVISIONS = 8
 _SMALL_BYTES = 16_000
-# The fact, its vector, and for a shared one its last revision.
+# The fact, its vector, and either its last revision or its segment of the stored index.
 _WRITES_A_FACT = 3
 
 
@@ -77,7 +77,7 @@ class Expiry:
                 if deadline.passed:
                     left.append(stored)
                 else:
-                    # Keeping only what is live removes what has expired.
+                    # An expired fact is not `live`, so this deletes it, unless it was saved again.
                     self._writer.change(space, stored.ref, lambda found: found.live, Origin())
             elif free < _WRITES_A_FACT + len(rows):
                 left.append(stored)

@@ -103,7 +103,7 @@ class Journal:
         head.count = _EPOCH * self._random.randrange(1, _EPOCHS)
         body = msgspec.json.encode(refs)
         entry = Item(*entry_key(space, shard, version), version, body, int(now) + KEPT_SECONDS)
-        # Joining and leaving a queue takes three write units, and the stream none.
+        # Where a stream triggers embedding, not queueing the entry saves three write units.
         if queue != EMBED or not self._table.streamed:
             enqueue(entry, queue, self._table.shards, version).count = len(refs)
         return [Advance(head), Put(entry)]

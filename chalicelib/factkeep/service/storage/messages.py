@@ -32,7 +32,7 @@ from factkeep.service.storage.table import (
 )
 from factkeep.service.storage.versions import VersionClock
 
-# So many of the longest messages fit in a DynamoDB transaction, and so do their vectors' removals.
+# One DynamoDB transaction holds this many of the longest messages, or removes them with vectors.
 AT_ONCE = 40
 _MOST_QUEUED = 200
 _THREAD_BYTES, _ID_BYTES = 5, 7
@@ -124,7 +124,7 @@ class MessageStore:
         return next((LastEntry(row.ver, row.ttl or 0) for row in page.rows), None)
 
     def begin(self, space: Space, until: float) -> None:
-        """Makes the space with no message in it, so that erasure and expiry find what else is."""
+        """Registers a space with no messages yet, so that erasure and expiry find its markers."""
         nothing = handle_of("", "")
         removal = [Delete(space.record_key(nothing))]
         self._commit(space, [nothing], self.next_version(None), int(until), removal)

@@ -61,7 +61,7 @@ class StoredIndexes:
         self._table = table
 
     def estimate_size(self, space: Space) -> int:
-        """In passages, of which a short fact has one. It counts no further than is large."""
+        """In passages, of which a short fact has one. It stops counting at a large space."""
         span = Range.prefixed(space.pk, FACT + _SAMPLE, LARGE_PASSAGES // _SAMPLE_SHARE)
         [page] = self._table.query([span])
         return _SAMPLE_SHARE * sum(1 + len(row.body) // _PASSAGE_BYTES for row in page.rows)
@@ -73,7 +73,7 @@ class StoredIndexes:
         return msgspec.structs.replace(msgspec.json.decode(item.body, type=Manifest), ver=item.ver)
 
     def segments(self, space: Space) -> Iterator[tuple[str, bytes]]:
-        """Read the manifest first: a segment is never older than one that was read before it."""
+        """Read the manifest first. Then no segment is older than the position that it gives."""
         edges = [f"{SEGMENT}{digit:x}" for digit in range(0, 16, 16 // self._table.shards)]
         spans = [Range(space.pk, *pair) for pair in pairwise([*edges, SEGMENT + LAST])]
         while spans:
@@ -105,7 +105,7 @@ class StoredIndexes:
         self._table.write([Put(enqueue(job, STORE_INDEX, self._table.shards, due))])
 
     def end_update(self, job: Item) -> None:
-        """Unless another has been requested since."""
+        """Removes the job, unless another update has been requested since it was read."""
         try_write(self._table, [Delete(job.key, job.ver)])
 
     def save(self, space: Space, manifest: Manifest, position: Position) -> bool:

@@ -29,7 +29,7 @@ def vacate(table: Table, jobs: Sequence[JobKey], deadline: Deadline) -> bool:
 
 
 def retire(table: Table, spaces: Iterable[Space], job: JobKey | None = None) -> list[Space]:
-    """Removes the spaces that hold nothing but their journal, and `job`. Any other write wins."""
+    """Removes the spaces that hold only their journal and `job`, unless a write comes between."""
 
     def disposable(row: Item) -> bool:
         return row.sk.startswith(JOURNAL) or row.key == job

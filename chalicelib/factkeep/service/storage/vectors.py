@@ -60,7 +60,7 @@ class VectorStore:
     def put(self, made: Sequence[Made], model: str) -> None:
         """Nothing is written for a fact that has been forgotten meanwhile."""
         items = [self._item(one, model) for one in made]
-        # A fact takes its vectors with it. So where they are still there, a plain put will do,
+        # Deleting a fact deletes its vectors. So if the old vectors are there, a put will do,
         # at a quarter of the price of a transaction that checks the fact.
         plain = {
             index: [Put(items[index], one.replaces)]
@@ -82,7 +82,7 @@ class VectorStore:
             try_write(self._table, [Put(unfinished, unfinished.ver)])
 
     def request_reindex(self, space: Space, position: Position) -> None:
-        """Unless that is under way, or the space has been erased."""
+        """Does nothing if a reindex is under way, or the space has been erased."""
         shard, head = min(position.items(), key=lambda pair: pair[1].version)
         registered = Check(registry.head_key(space, shard), head.version)
         try_write(self._table, [registered, Put(reindex_job(space, self._table.shards), None)])

@@ -33,7 +33,7 @@ class Found(NamedTuple):
 
 
 Decide = Callable[[Found], Fact | None]
-"""Returns what should stand there: `live` itself for no change, or None to delete."""
+"""Returns the fact to store: `live` itself for no change, or None to delete."""
 
 
 class Origin(NamedTuple):
@@ -56,7 +56,7 @@ class Edit(Struct, gc=False):
     decide: Decide
     origin: Origin
     first_origin: Origin
-    """Used instead where the fact has no past here: one moved from elsewhere keeps its own."""
+    """Used for a fact that is new to this store, so that it keeps its author and time."""
 
     def origin_for(self, found: Found) -> Origin:
         has_past = found.live or (found.stored and self.space.shared)
@@ -90,7 +90,7 @@ class Writer:
         draft: Fact | None = None,
         purge: bool = False,
     ) -> WriteResult:
-        """`draft` is the fact as the call gives it: a retry's reply, if it has changed since.
+        """`draft` is the fact as the call gives it. A retry returns it if the fact has changed.
 
         With `purge`, a delete takes a shared fact and its history for good, even a deleted one.
         """

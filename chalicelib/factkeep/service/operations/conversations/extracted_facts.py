@@ -65,7 +65,7 @@ class ExtractedFacts:
         *,
         dry_run: bool,
     ) -> list[FactResult]:
-        """A result for each entry. Messages up to `covered` have had their extraction."""
+        """A result for each entry. Messages up to `covered` were handled by an earlier reply."""
         [space] = spaces_of(caller, ["user"])
         quotes = Quotes(sources)
         results: dict[int, FactResult] = {}
@@ -160,7 +160,7 @@ def _merged(caller: AgentCaller, key: str, found: Found, new: _Candidate) -> Fac
     value = _value_for(live, new)
     cites = tuple(dict.fromkeys((handle, *(live.cites if live else ()))))[:_MOST_CITED]
     if live and live.value == value:
-        # Said again, it holds as of then, and goes with that message too.
+        # A repeated fact takes the later time, and also cites the new message.
         again = live.said_at and not _protected(live) and handle not in live.cites
         said_at = max(said_at, live.said_at or "")
         return live.edited({"cites": cites, "said_at": said_at}) if again else live

@@ -69,7 +69,7 @@ class Recall:
         reply["pending"] = reply.get("pending", 0) + result.pending
         note = reply.get("note", "")
         if result.found:
-            # That was said of the facts, and must not make a model pass over the messages.
+            # The note is about the facts, and must not make a model ignore the messages.
             note = note.replace("Nothing matches", "No fact matches")
         if note := f"{note} {result.note}".strip():
             reply["note"] = note

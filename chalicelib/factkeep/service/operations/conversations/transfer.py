@@ -39,7 +39,7 @@ def exported_messages(
     for entry, space in spaces:
         after = start.ref if entry == start.entry else ""
         if space:
-            # What is not to be learned from here must not be after a restore, either.
+            # Messages that extraction skips here must be skipped after a restore too.
             settled = ExtractionStore(store).settled(space)
             for _, message, _ in store.recorded(space, after):
                 learn = message.learnable and message.sequence > settled

@@ -19,7 +19,7 @@ Made = list[tuple[StoredMessage, list[PassageVectors]]]
 def embed_messages(
     embedder: Embedder, lacking: Sequence[StoredMessage], deadline: Deadline
 ) -> Made:
-    """The first of them, and as many more as there is time for."""
+    """Embeds the first message, and as many more as there is time for."""
     made: Made = []
     for stored in lacking:
         if made and deadline.passed:

@@ -17,7 +17,7 @@ class MessageJobs:
         self._model = model
 
     def embed(self, space: Space, handles: Sequence[str], deadline: Deadline) -> int:
-        """Returns how many of the first now have vectors, or need none."""
+        """Embeds the messages in order. Returns how many now have vectors, or need none."""
         self._expiry.watch(space)
         if (embedder := self._model.loaded) is None:
             return len(handles)
