@@ -42,6 +42,14 @@ def test_a_write_never_falls_through_to_a_wider_scope(site, bot):
     assert bot.at("ivan", "chat").keys() == []
 
 
+def test_a_refusal_offers_only_scopes_that_the_call_can_reach(site):
+    agent = site.agent(scopes={"thread": "write", "user": "write", "project": "read"}).at("ivan")
+
+    message = refused(agent.tool("save_memory", key="k", value=1, scope="project"), 403)
+
+    assert message.endswith("can write here: user.")
+
+
 def test_a_read_skips_a_scope_whose_id_is_missing_unless_it_is_named(bot):
     bot.save("k", 1, scope="project")
     assert bot.value("k") == 1

@@ -121,7 +121,7 @@ def _bearer(key: str) -> str:
     if not key or not key.isprintable():
         raise Unauthenticated(
             "The key holds a control character." if key else "No key was given.",
-            "Set FACTKEEP_KEY or pass `key`. `factkeep serve` shows keys on its first start.",
+            "Set FACTKEEP_KEY, or in Python pass `key`. `factkeep serve` shows the first keys.",
             "unauthenticated",
         )
     return f"Bearer {key}"

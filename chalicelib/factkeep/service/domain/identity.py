@@ -218,7 +218,8 @@ class AgentCaller(Struct, frozen=True):
             )
 
     def _offer(self, access: Access) -> str:
-        usable = [s for s in SCOPES if self.agent.scopes.get(s) in (access, "propose", "write")]
+        allowed = (access, "propose", "write")
+        usable = [scope for scope in self.reachable() if self.agent.scopes[scope] in allowed]
         if not usable:
-            return f"This agent can {access} no scope. An admin can change its settings."
-        return f"Scopes that this agent can {access}: {', '.join(usable)}."
+            return f"This agent can {access} no scope here. An admin can change its settings."
+        return f"Scopes that this agent can {access} here: {', '.join(usable)}."
