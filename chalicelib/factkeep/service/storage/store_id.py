@@ -2,6 +2,8 @@
 
 from secrets import token_hex
 
+from factkeep.service.domain.clock import attempts
+from factkeep.service.domain.errors import Busy
 from factkeep.service.storage.table import Item, Put, Table, get_one, try_write
 
 _KEY = ("store", "id")
@@ -14,6 +16,9 @@ def store_id(table: Table) -> str | None:
 
 
 def ensure_store_id(table: Table) -> str:
-    while (found := store_id(table)) is None:
-        try_write(table, [Put(Item(*_KEY, token_hex(8), b""), None)])
-    return found
+    for _ in attempts():
+        if found := store_id(table):
+            return found
+        if try_write(table, [Put(Item(*_KEY, new := token_hex(8), b""), None)]):
+            return new
+    raise Busy
