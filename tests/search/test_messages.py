@@ -177,6 +177,16 @@ def test_an_erased_users_words_leave_the_cache(ivan, service):
 
 
 @sqlite_only
+def test_an_idle_users_words_leave_the_cache(site, ivan, service, monkeypatch):
+    assert ivan.found("helmet") and service.message_searcher.size > 0
+    monkeypatch.setattr("factkeep.service.search.messages.searcher.IDLE_SECONDS", 0)
+
+    assert Talk(site.agent(conversations=True), "olga", "now").found("helmet") == []
+
+    assert service.message_searcher.size == 0
+
+
+@sqlite_only
 def test_a_phone_is_the_same_however_it_is_written(ivan):
     ivan.record("звоните на 8 920 555-03-62", "или на 8 920 555-62-03, это муж")
     assert ivan.found("+79205550362", limit=1) == ["звоните на 8 920 555-03-62"]

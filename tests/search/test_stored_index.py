@@ -180,7 +180,7 @@ def test_a_forgotten_thread_leaves_the_cache(ivan, service, elsewhere, monkeypat
     assert ivan.keys(query="Казань") == other.keys(query="Казань") == ["draft"]
     ivan.until_done("DELETE", "/v1/thread")
     assert service.searcher.caches.size == 0 < other.service.searcher.caches.size
-    monkeypatch.setattr("factkeep.service.search.cache_pool._IDLE_SECONDS", 0)
+    monkeypatch.setattr("factkeep.service.search.cache_pool.IDLE_SECONDS", 0)
     other.at("olga").list(query="anything")
     assert other.service.searcher.caches.size == 0
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 # What each space gets even after a larger one has used up the time.
 _LEAST_SECONDS = 0.2
-_IDLE_SECONDS = 900
+IDLE_SECONDS = 900
 
 
 class CachePool:
@@ -68,7 +68,7 @@ class CachePool:
         now = monotonic()
         with self._lock:
             caches = (cache for cache, _ in self._kept.values())
-            idle = list(takewhile(lambda cache: now - cache.used_at > _IDLE_SECONDS, caches))
+            idle = list(takewhile(lambda cache: now - cache.used_at > IDLE_SECONDS, caches))
         for cache in idle:
             if not cache.space.shared:
                 self.drop(cache.space, cache)

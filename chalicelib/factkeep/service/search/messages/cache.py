@@ -29,6 +29,7 @@ class MessageCache:
         self, messages: MessageStore, space: Space, embedder: Embedder | None, budget: int
     ) -> None:
         self.lock = threading.Lock()
+        self.used_at = monotonic()
         self.embedder = embedder
         self._messages, self._space, self._budget = messages, space, budget
         self._start_over({})

@@ -5,6 +5,7 @@ from collections import OrderedDict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import datetime
+from time import monotonic
 from typing import TYPE_CHECKING, NamedTuple
 
 from factkeep.service.domain.clock import Clock, Deadline
@@ -13,6 +14,7 @@ from factkeep.service.domain.errors import Busy
 from factkeep.service.domain.facts import Fact
 from factkeep.service.domain.limits import EXCERPT_CHARS
 from factkeep.service.domain.messages import Message, MessageView, message_view
+from factkeep.service.search.cache_pool import IDLE_SECONDS
 from factkeep.service.search.messages.passages import passages
 from factkeep.service.search.model.loader import ModelLoader
 from factkeep.service.storage.addresses import Space
@@ -104,6 +106,7 @@ class MessageSearcher:
     @contextmanager
     def _open(self, space: Space) -> "Iterator[MessageCache | None]":
         """The user's cache, locked and as fresh as time allows; None if they have no messages."""
+        self._evict()
         position = self._messages.journal.positions([space])[space]
         if not position:
             self.drop(space)
@@ -128,12 +131,21 @@ class MessageSearcher:
             self._account(space, cache)
 
     def _account(self, space: Space, cache: "MessageCache") -> None:
-        """Keeps the caches used last, within the budget."""
         with self._lock:
+            cache.used_at = monotonic()
             self.size -= self._caches.pop(space, (None, 0))[1]
             self._caches[space] = cache, (size := _CACHE_BYTES + cache.index.size)
             self.size += size
-            while self.size > self._memory and len(self._caches) > 1:
+        self._evict()
+
+    def _evict(self) -> None:
+        """Keeps to the budget. Idle caches go too: another process may have erased their users."""
+        with self._lock:
+            while self._caches:
+                oldest, _ = next(iter(self._caches.values()))
+                too_many = self.size > self._memory and len(self._caches) > 1
+                if not too_many and monotonic() - oldest.used_at <= IDLE_SECONDS:
+                    return
                 self.size -= self._caches.popitem(last=False)[1][1]
 
     def _fetch(self, space: Space, hits: "Sequence[Hit]") -> list[FoundMessage]:
