@@ -186,6 +186,21 @@ def test_an_export_of_format_1_does_not_revert_a_later_change(files, facts, ivan
     assert ivan.value("city") == "Москва"
 
 
+@pytest.mark.parametrize("format", [1, "1"], ids=["as JSON has it", "as a sheet has it"])
+def test_an_export_of_format_1_does_not_bring_an_erased_user_back(files, facts, table, format):
+    rows = [row | {"format": format, "export_stamp": None} for row in files.records()]
+    files.admin.erase("default", "olga-the-erased")
+    rows.append({"user": "petr", "key": "typed in", "value": "v"})
+
+    report = files.load(rows, overwrite=True)
+
+    assert stale(report) == {("phone", False)} and report.counts.created == 1
+    assert not holds(table, "olga-the-erased")
+    files.admin.put_project("copy")
+    assert files.load(rows, "copy").counts.created == len(rows)
+    assert files.load(rows, force=True).counts.created == 1
+
+
 @sqlite_only
 def test_a_slip_in_an_export_of_format_1_is_told_by_what_is_stored(files, facts, empty_store):
     rows = [

@@ -31,6 +31,8 @@ class _Row(Struct, gc=False):
     """Set where the row was exported from the very place that it is going to."""
     edited: bool
     """Whether it is an exported row that someone has changed in the file."""
+    may_be_erased: bool = False
+    """A user's row in an export of format 1, which does not say what project it came from."""
     status: Status = "valid"
     live: Fact | None = None
 
@@ -61,7 +63,8 @@ class FactRecords:
                 check_old_export(fact, partial(self._stored, project))
             else:
                 check_ids(fact)
-            return _Row(draft, project, fact, None, edited=False)
+            may_be_erased = record.get("format") in (1, "1") and draft.user is not None
+            return _Row(draft, project, fact, None, edited=False, may_be_erased=may_be_erased)
         now = fact_stamp(run.targets.origin(project), fact)
         from_here, edited = stamp.place == now.place, stamp.content != now.content
         if edited:
@@ -137,8 +140,10 @@ class FactRecords:
     def _is_stale(self, row: _Row, live: Fact | None) -> bool:
         targets, draft = self._run.targets, row.draft
         if row.stamp is None:
+            if live is None:
+                return row.may_be_erased and targets.had_erasure(row.project)
             # With no stamp from here, only the times can show a later state of the same fact.
-            if live is None or not draft.updated_at or live.created_at != draft.created_at:
+            if not draft.updated_at or live.created_at != draft.created_at:
                 return False
             return live.updated_at > draft.updated_at
         if live is None:

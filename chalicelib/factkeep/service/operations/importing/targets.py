@@ -96,12 +96,13 @@ class Targets:
 
         An empty project is being restored, unless an erasure may be what emptied it.
         """
-        if not self.was_empty(name):
-            return False
+        return self.was_empty(name) and not self.had_erasure(name)
+
+    def had_erasure(self, name: str) -> bool:
         if name not in self._erased:
             caller = None if name == ORGANIZATION else self.caller(name)
             self._erased[name] = bool(caller and has_erasure(self._facts.table, caller.project.uid))
-        return not self._erased[name]
+        return self._erased[name]
 
     def _allowed(self, named: object, *, declares: bool = False) -> str:
         if not named and self._default is None:
